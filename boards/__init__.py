@@ -1,0 +1,1 @@
+"""One folder a board, shipped as package data."""

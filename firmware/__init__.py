@@ -1,0 +1,1 @@
+"""The portable C of the firmware, shipped as package data."""

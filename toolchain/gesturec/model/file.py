@@ -1,0 +1,94 @@
+"""The model file: safetensors, with the graph as JSON metadata and a checksum over both."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from gesturec.errors import InputError
+from gesturec.files import PathLike, write_file
+from gesturec.model import records
+from gesturec.model.model import Model
+
+FORMAT_VERSION = 1
+MODEL_FILE = "model.safetensors"
+MAX_FILE_BYTES = 256 * 2**20
+_METADATA_KEY = "gesturec"
+
+ModelSource = Model | PathLike
+
+
+def save(model: Model, path: PathLike) -> Path:
+    return write_file(path, to_bytes(model))
+
+
+def to_bytes(record: Any) -> bytes:
+    """The file's content for a model, or for another dataclass made of the same parts."""
+    arrays: dict[str, np.ndarray] = {}
+    graph = records.encode(record, arrays, "model")
+    header = {"version": FORMAT_VERSION, "sha256": _checksum(graph, arrays), "model": graph}
+    return safetensors.numpy.save(arrays, {_METADATA_KEY: json.dumps(header)})
+
+
+def load(source: ModelSource) -> Model:
+    """Open a model file, or the chosen model of a run folder. A `Model` passes through."""
+    if isinstance(source, Model):
+        return source
+    path = Path(source)
+    if path.is_dir():
+        path /= MODEL_FILE
+    if not path.is_file():
+        raise InputError(f"{path} does not exist: give a model file or a finished run folder")
+    model: Model = read(path, Model)
+    return model
+
+
+def read(path: Path, kind: Any) -> Any:
+    """Read what `to_bytes` wrote, as a value of type `kind`."""
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB: it is not a gesturec model")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            header = json.loads((file.metadata() or {})[_METADATA_KEY])
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if header["version"] <= FORMAT_VERSION:
+            if header["sha256"] != _checksum(header["model"], arrays):
+                raise InputError("its checksum is wrong")
+            return records.decode(kind, header["model"], arrays)
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError, InputError) as error:
+        raise InputError(
+            f"{path} is damaged or is not a gesturec model ({error}). Restore it, or, for an "
+            "ONNX, Keras or TFLite file, use `gesturec import`"
+        ) from error
+    raise InputError(
+        f"{path} has format version {header['version']}, and this gesturec reads up to "
+        f"{FORMAT_VERSION}: upgrade gesturec"
+    )
+
+
+def digest(model: Model) -> bytes:
+    """Eight bytes that identify everything the chip computes."""
+    return _digest(model.front_end, model.network, model.classifier)
+
+
+def encoder_digest(model: Model) -> bytes:
+    """Eight bytes that identify the vector space, which enrolled gestures belong to."""
+    return _digest(model.network)
+
+
+def _digest(*parts: object) -> bytes:
+    arrays: dict[str, np.ndarray] = {}
+    return bytes.fromhex(_checksum(records.encode(parts, arrays, ""), arrays))[:8]
+
+
+def _checksum(graph: Any, arrays: Mapping[str, np.ndarray]) -> str:
+    checksum = hashlib.sha256(json.dumps(graph, sort_keys=True).encode())
+    for name, array in sorted(arrays.items()):
+        checksum.update(f"{name} {array.dtype} {array.shape}".encode())
+        checksum.update(array.tobytes())
+    return checksum.hexdigest()
