@@ -1,0 +1,1 @@
+"""To and from the integer model: the quantizer, and ONNX, Keras and TFLite files."""
