@@ -1,7 +1,7 @@
 """Conditional search spaces: a parameter exists only while its parent takes certain values."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
 
@@ -83,6 +83,10 @@ class Range(_Parameter):
 Parameter = Choice | Range
 
 
+def key(config: Config) -> Hashable:
+    return tuple(sorted(config.items()))
+
+
 class Space:
     """Parameters, each listed after its parent. A config holds only the active ones."""
 
@@ -113,7 +117,7 @@ class Space:
         changes = {name: self.parameters[name].nudge(config[name], random) for name in names}
         return self.complete(config | changes, random)
 
-    def narrowed(self, wishes: Mapping[str, object]) -> "Space":
+    def narrowed(self, wishes: Mapping[str, Value | list[Value]]) -> "Space":
         """Fix a parameter to a value, a choice to a list, or a range to `[low, high]`."""
         parameters = dict(self.parameters)
         for name, wish in wishes.items():
