@@ -4,11 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import safetensors.numpy
-from support.networks import gesture_model, random_inputs, random_model
 
 from gesturec import InputError
 from gesturec.limits import Limits
 from gesturec.model import digest, encoder_digest, file, load, save
+from support.networks import gesture_model, random_inputs, random_model
 
 
 def test_models_come_back_byte_for_byte(tmp_path):

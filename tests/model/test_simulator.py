@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 import torch
-from support.networks import random_inputs, random_model
 from torch.nn import functional
 
 from gesturec import InputError
@@ -17,6 +16,7 @@ from gesturec.model import (
     Quantization,
     Shift,
 )
+from support.networks import random_inputs, random_model
 
 
 def real_result(layer, sources, output, tensors):

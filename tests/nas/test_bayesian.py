@@ -5,11 +5,11 @@ import pytest
 import torch
 from botorch.utils.multi_objective.hypervolume import Hypervolume
 from scipy.stats import norm
-from support.toy_search import SPACE
 
 from gesturec_nas import Trial, pareto_front
 from gesturec_nas.hypervolume import expected_improvement
 from gesturec_nas.kernel import ArcKernel, encode
+from support.toy_search import SPACE
 
 
 def covariance(configs):

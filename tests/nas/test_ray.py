@@ -7,9 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from support.toy_search import error, problem
-
 from gesturec_nas import search
+from support.toy_search import error, problem
 
 DRIVER = """
 import json, time

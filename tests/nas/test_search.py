@@ -6,9 +6,9 @@ from dataclasses import replace
 from random import Random
 
 import pytest
-from support.toy_search import SPACE, error, problem
 
 from gesturec_nas import LocalExecutor, Outcome, SearchError, Task, TrialStore, search
+from support.toy_search import SPACE, error, problem
 
 
 def timeless(trials):

@@ -1,9 +1,9 @@
 from random import Random
 
 import pytest
-from support.toy_search import SPACE, cost, problem
 
 from gesturec_nas import Choice, Infeasible, Problem, Range, Space
+from support.toy_search import SPACE, cost, problem
 
 
 def expected_names(config):
