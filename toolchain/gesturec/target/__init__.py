@@ -1,0 +1,1 @@
+"""Compilers, the cycle model, firmware images and the boards that run them."""
