@@ -1,0 +1,83 @@
+"""From whatever the user names as data to a `Dataset`, and to the front end that suits it."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from gesturec.data import arrays, folders, pictures
+from gesturec.data.dataset import Dataset
+from gesturec.data.stroke_csv import read_strokes
+from gesturec.data.tables import read_table, read_text_file
+from gesturec.errors import InputError
+from gesturec.files import PathLike
+from gesturec.model import FoilFrontEnd, FrontEnd, Shape
+from gesturec.model.foil_settings import SCAN_RATE
+
+DataSource = Dataset | np.ndarray | PathLike
+
+_DEFAULT_FOIL = FoilFrontEnd()
+_FOIL = re.compile(r"(\d{1,4})[x×](\d{1,4})((?:,(?:touch=\d{1,6}|lift=\d{1,6}ms))*)")  # noqa: RUF001
+
+
+def read(source: DataSource, *, foil: FoilFrontEnd = _DEFAULT_FOIL) -> Dataset:
+    """Read gestures of any kind. A raw recording is cut into gestures as `foil` would cut it."""
+    if isinstance(source, Dataset):
+        return source
+    if isinstance(source, np.ndarray):
+        return Dataset(arrays=arrays.checked(source, "the array"))
+    path = Path(source)
+    try:
+        return _read_path(path, foil)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text: save it as CSV in UTF-8") from error
+    except OSError as error:
+        raise InputError(
+            f"cannot read {error.filename or path}: {error.strerror}. Check the path"
+        ) from error
+
+
+def _read_path(path: Path, foil: FoilFrontEnd) -> Dataset:
+    if path.is_dir():
+        return folders.read_folder(path)
+    if path.stat().st_size == 0:
+        raise InputError(f"{path} is empty")
+    if path.suffix.lower() in (".npy", ".npz"):
+        values, labels = arrays.load(path)
+        return Dataset(arrays=values, labels=labels)
+    if path.suffix.lower() in folders.SUFFIXES:
+        return folders.of_files([path])
+    content = read_text_file(path)
+    return read_strokes(read_table(path, content))
+
+
+def front_end_for(dataset: Dataset, foil: FoilFrontEnd) -> tuple[FrontEnd, Shape]:
+    """The front end and input shape with which to train on `dataset`."""
+    if dataset.sounds is not None:
+        raise InputError(
+            "sound gestures are learned from examples: use `gesturec pretrain` and `gesturec enroll`"
+        )
+    if dataset.arrays is not None:
+        return arrays.natural_front_end(dataset.arrays, foil)
+    if dataset.pictures is not None:
+        return pictures.natural_front_end(dataset.pictures, foil)
+    return foil, foil.shape
+
+
+def parse_foil(text: str) -> FoilFrontEnd:
+    """Columns by rows, as `9x13`, and optionally more, as `9x13,touch=60,lift=400ms`."""
+    match = _FOIL.fullmatch("".join(text.lower().split()))
+    if not match:
+        raise InputError(
+            f"--foil {text!r} is not a foil: write columns by rows, like 9x13 "
+            "or 9x13,touch=60,lift=400ms"
+        )
+    given = {name: int(value) for name, value in re.findall(r"(\w+)=(\d+)", match[3])}
+    return FoilFrontEnd(
+        int(match[1]),
+        int(match[2]),
+        touch_counts=given.get("touch", FoilFrontEnd.touch_counts),
+        lift_scans=given["lift"] * SCAN_RATE // 1000
+        if "lift" in given
+        else FoilFrontEnd.lift_scans,
+    )
