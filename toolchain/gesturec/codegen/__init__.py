@@ -1,0 +1,63 @@
+"""From the integer model to C: a back end offers kernels, the planner picks, templates write."""
+
+from importlib import import_module
+from typing import cast
+
+from gesturec.codegen.kernel import Backend
+from gesturec.codegen.planner import Planner
+from gesturec.codegen.program import Cost, Program, Step
+from gesturec.codegen.sources import write_program
+from gesturec.codegen.text import check_name
+from gesturec.deployment import Deployment
+from gesturec.errors import CheckFailed
+from gesturec.limits import OPTIONS, Limits, show
+from gesturec.model import Model
+
+__all__ = ["DEFAULT_NAME", "Cost", "Program", "Step", "estimate", "generate_c"]
+
+DEFAULT_NAME = "gesture"
+
+_WORDS = {
+    "flash_bytes": "of flash",
+    "weight_bytes": "of weights",
+    "ram_bytes": "of RAM",
+    "latency_ms": "for one gesture",
+}
+
+
+def estimate(model: Model, deployment: Deployment) -> Cost:
+    """The cost of the code that `generate_c` would write, or of the closest to the limits."""
+    planner = Planner(model, _backend(deployment), deployment.board)
+    return planner.best(deployment.limits_for(model.limits)).cost
+
+
+def generate_c(model: Model, deployment: Deployment, name: str = DEFAULT_NAME) -> Program:
+    """The fastest code within the limits. The same arguments give the same bytes."""
+    check_name(name)
+    backend = _backend(deployment)
+    planner = Planner(model, backend, deployment.board)
+    limits = deployment.limits_for(model.limits)
+    plan = planner.best(limits)
+    if broken := limits.exceeded_by(plan.cost):
+        raise CheckFailed("; ".join(_refusal(n, plan.cost, limits, deployment) for n in broken))
+    return write_program(model, plan, backend.library(deployment), deployment, name)
+
+
+def _backend(deployment: Deployment) -> Backend:
+    return cast(Backend, import_module(f"{__name__}.{deployment.backend.replace('-', '_')}"))
+
+
+def _refusal(figure: str, least: Cost, limits: Limits, deployment: Deployment) -> str:
+    limit = getattr(limits, figure)
+    need = f"the model needs at least {show(figure, getattr(least, figure))} {_WORDS[figure]}"
+    if (
+        limit
+        == getattr(deployment.limits_for(Limits()), figure)
+        != getattr(deployment.limits, figure)
+    ):
+        return (
+            f"{need}, and the {deployment.board.title} has {show(figure, limit)} for it: "
+            "choose a larger --board or a smaller model"
+        )
+    option = OPTIONS[figure]
+    return f"{need}, over its limit of {show(figure, limit)}: raise {option} or use a smaller model"

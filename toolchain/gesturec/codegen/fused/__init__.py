@@ -1,0 +1,26 @@
+"""The default back end: kernels generated for the model's shapes. One module is one method."""
+
+from collections.abc import Callable, Iterable
+
+from gesturec.board import Board
+from gesturec.codegen.fused import elementwise, loops, pooling
+from gesturec.codegen.fused.site import Site
+from gesturec.codegen.kernel import Kernel
+from gesturec.codegen.program import Library
+from gesturec.deployment import Deployment
+from gesturec.model import Network
+
+METHODS: tuple[Callable[[Site], Iterable[Kernel]], ...] = (
+    loops.kernels,
+    pooling.kernels,
+    elementwise.kernels,
+)
+
+
+def kernels(network: Network, index: int, board: Board) -> list[Kernel]:
+    site = Site(network, index, board)
+    return [kernel for method in METHODS for kernel in method(site)]
+
+
+def library(deployment: Deployment) -> Library:
+    return Library()

@@ -1,0 +1,40 @@
+"""The layers without a window or weights: add, normalize, transpose and a final copy."""
+
+from collections.abc import Iterator
+
+from gesturec.codegen.fused.site import Site
+from gesturec.codegen.kernel import Code, Kernel
+from gesturec.codegen.text import render_code
+
+# Cycles for the call, for a value with the DSP extension and without it, and bytes of code.
+_PRICES = {
+    "add": (25, 36, 190, 200),
+    "normalize": (220, 17, 32, 160),
+    "transpose": (40, 9, 12, 90),
+    "reshape": (8, 7, 9, 24),
+}
+
+
+def kernels(site: Site) -> Iterator[Kernel]:
+    layer = site.layer
+    if layer.kind not in _PRICES:
+        return
+
+    def write(symbol: str) -> Code:
+        low, high = site.clamp
+        return render_code(
+            "elementwise.c.j2",
+            symbol,
+            layer=layer,
+            shape=site.shape,
+            result=site.result,
+            size=site.output_size,
+            zero_points=[site.network.quantizations[n].zero_point for n in layer.inputs],
+            low=low,
+            high=high,
+        )
+
+    call, with_dsp, without_dsp, flash = _PRICES[layer.kind]
+    cycles = call + site.output_size * (with_dsp if site.dsp else without_dsp)
+    in_place = layer.kind != "transpose"
+    yield Kernel("value by value", write, cycles, site.stalls(flash), flash, in_place=in_place)
