@@ -40,9 +40,10 @@ def random_inputs(network, count, seed=0):
 class Builder:
     """Appends layers with random weights, scaled by what probe inputs give."""
 
-    def __init__(self, shape, seed=0, binary=False, linear=False, pruned=0.0):
+    def __init__(self, shape, seed=0, binary=False, linear=False, pruned=0.0, lowest_weight=-127):
         self.rng = np.random.default_rng(seed)
-        self.linear, self.pruned, self.layers = linear, pruned, []
+        self.linear, self.pruned, self.lowest_weight = linear, pruned, lowest_weight
+        self.layers = []
         source = Quantization() if binary else self._quantization()
         self.network = Network(shape, [Reshape(shape=shape)], source, binary)
         self.probes = random_inputs(self.network, 32, seed)
@@ -94,7 +95,7 @@ class Builder:
         return Quantization(1 / 16)
 
     def _weighted(self, kind, shape, options):
-        weights = self.rng.normal(0, 55, shape).clip(-128, 127).astype(np.int8)
+        weights = self.rng.normal(0, 55, shape).clip(self.lowest_weight, 127).astype(np.int8)
         weights[self.rng.random(shape) < self.pruned] = 0
         source = self.network.quantizations[-1]
         centred = self.network.trace(self.probes)[-1].astype(np.float32) - source.zero_point
@@ -135,7 +136,9 @@ def random_model(seed):
 
     binary = pick(True, False)
     shape = (pick(1, 2, 5, 8, 13), pick(3, 7, 9, 13), pick(1, 1, 4) if binary else pick(1, 2, 3, 8))
-    builder = Builder(shape, seed, binary, linear=pick(True, False), pruned=pick(0, 0, 0.6))
+    builder = Builder(
+        shape, seed, binary, pick(True, False), pick(0, 0, 0.6), pick(-127, -127, -128)
+    )
     for _ in range(rng.integers(4)):
         activation = pick("none", "relu", "relu", "relu6")
         match pick("conv", "conv", "conv", "depthwise", "max", "average", "residual", "layout"):

@@ -34,3 +34,7 @@ def print_table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> None:
             for column, (cell, width) in enumerate(zip(row, widths, strict=True))
         )
         print("  ".join(cells).rstrip())
+
+
+def fraction(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"

@@ -18,7 +18,8 @@ class Classifier:
 
     Ties go to the lowest index. `l2` is the squared distance. A vector is rejected when it lies
     further than `max_distances[p]` from its nearest prototype p, or when its peak,
-    `size * max(vector) - sum(vector)`, is below `min_peak`.
+    `size * max(vector) - sum(vector)`, is below `min_peak`. `numbered` says that the names are only
+    the numbers of clusters that nobody has named yet.
     """
 
     names: tuple[str, ...]
@@ -27,6 +28,7 @@ class Classifier:
     metric: Literal["l1", "l2"] = "l2"
     max_distances: np.ndarray | None = None
     min_peak: int | None = None
+    numbered: bool = False
 
     def __post_init__(self) -> None:
         require(0 < len(self.names) <= MAX_CLASSES, f"there must be 1 to {MAX_CLASSES} classes")

@@ -24,7 +24,12 @@ ModelSource = Model | PathLike
 
 
 def save(model: Model, path: PathLike) -> Path:
-    return write_file(path, to_bytes(model))
+    """Write a model file; given a run folder, replace its chosen model."""
+    return write_file(_model_path(path), to_bytes(model))
+
+
+def _model_path(path: PathLike) -> Path:
+    return Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
 
 
 def to_bytes(record: Any) -> bytes:
@@ -39,9 +44,7 @@ def load(source: ModelSource) -> Model:
     """Open a model file, or the chosen model of a run folder. A `Model` passes through."""
     if isinstance(source, Model):
         return source
-    path = Path(source)
-    if path.is_dir():
-        path /= MODEL_FILE
+    path = _model_path(source)
     if not path.is_file():
         raise InputError(f"{path} does not exist: give a model file or a finished run folder")
     model: Model = read(path, Model)
