@@ -1,0 +1,1 @@
+"""Training with PyTorch. `spaces` describes the networks without importing it."""
