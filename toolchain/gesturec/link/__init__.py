@@ -1,0 +1,1 @@
+"""The serial protocol, and what a host does with a board through it."""
