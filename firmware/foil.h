@@ -66,14 +66,17 @@ typedef struct {
     uint8_t contact;     /* what the latest scan showed */
     uint8_t streak;      /* scans of that contact not yet acted on */
     uint8_t point_count;
+    uint8_t still_periods; /* for which a finger has stayed near still_row, still_column */
+    uint8_t still_row;
+    uint8_t still_column;
     bool started;
     bool touching;
     bool spoiled;
-    uint16_t quiet_scans; /* since the gesture's latest point */
+    uint16_t quiet_scans; /* since the latest sign of the touch */
     uint32_t spacing;     /* between kept points */
     uint32_t sum_x;       /* over the streak */
     uint32_t sum_y;
-    int32_t baselines[2U * FOIL_MAX_ELECTRODES]; /* 1/16 count */
+    uint32_t baselines[2U * FOIL_MAX_ELECTRODES]; /* 1/16 count */
     foil_point points[FOIL_MAX_POINTS];
 } foil_state;
 

@@ -33,6 +33,7 @@ class Dataset:
     """Exactly one of `strokes`, `arrays`, `pictures` and `sounds` holds the gestures.
 
     Strokes that the front end recovered from raw scans come with their `recording`.
+    `ids` are the names that the source gave them: sample values, or paths within the folder.
     """
 
     strokes: Strokes | None = None
@@ -42,6 +43,7 @@ class Dataset:
     recording: Recording | None = None
     labels: tuple[str, ...] | None = None
     users: tuple[str, ...] | None = None
+    ids: tuple[str, ...] | None = None
     simulated: bool = False
 
     def __len__(self) -> int:
@@ -70,10 +72,23 @@ class Dataset:
             recording=recording and replace(recording, spans=recording.spans[chosen]),
             labels=_pick(self.labels, chosen),
             users=_pick(self.users, chosen),
+            ids=_pick(self.ids, chosen),
         )
 
     def without_labels(self) -> "Dataset":
         return replace(self, labels=None)
+
+    def required_labels(self, command: str) -> tuple[str, ...]:
+        """The labels, for a command that cannot go on without them."""
+        if self.labels is None:
+            if self.strokes is not None:
+                remedy = "add a label column, filled in for each"
+            elif self.arrays is not None:
+                remedy = "save them as y beside x in a .npz file"
+            else:
+                remedy = "put the files in one subfolder for each label"
+            raise InputError(f"`{command}` needs a label for every gesture: {remedy}")
+        return self.labels
 
     def fingerprint(self) -> str:
         """A hash of the gestures and who made them. Labels and file names do not count."""

@@ -35,16 +35,17 @@ def read_folder(folder: Path) -> Dataset:
             f"{folder} holds no PNG or WAV files: put them in it, or in one subfolder for each "
             "label; for a CSV or NumPy file, name the file itself"
         )
-    labelled = paths[0].parent != folder
-    return of_files(paths, tuple(path.parent.name for path in paths) if labelled else None)
+    return of_files(paths, folder)
 
 
-def of_files(paths: list[Path], labels: tuple[str, ...] | None = None) -> Dataset:
+def of_files(paths: list[Path], folder: Path) -> Dataset:
+    labels = tuple(path.parent.name for path in paths) if paths[0].parent != folder else None
+    ids = tuple(f"{path.parent.name}/{path.name}" if labels else path.name for path in paths)
     named = all("-" in path.stem[1:] for path in paths)
     users = tuple(path.stem.partition("-")[0] for path in paths) if named else None
     if paths[0].suffix.lower() in _SOUND_SUFFIXES:
-        return Dataset(sounds=tuple(paths), labels=labels, users=users)
-    return Dataset(pictures=tuple(paths), labels=labels, users=users)
+        return Dataset(sounds=tuple(paths), labels=labels, users=users, ids=ids)
+    return Dataset(pictures=tuple(paths), labels=labels, users=users, ids=ids)
 
 
 def _entries(folder: Path, most: int) -> list[Path]:

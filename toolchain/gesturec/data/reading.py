@@ -7,11 +7,13 @@ import numpy as np
 
 from gesturec.data import arrays, folders, pictures
 from gesturec.data.dataset import Dataset
+from gesturec.data.recordings import is_recording, read_recording
 from gesturec.data.stroke_csv import read_strokes
-from gesturec.data.tables import read_table, read_text_file
+from gesturec.data.tables import first_lines, read_table, read_text_file
+from gesturec.data.unipen import is_unipen, read_unipen
 from gesturec.errors import InputError
 from gesturec.files import PathLike
-from gesturec.model import FoilFrontEnd, FrontEnd, Shape
+from gesturec.model import FoilFrontEnd, FrontEnd, Model, Shape
 from gesturec.model.foil_settings import SCAN_RATE
 
 DataSource = Dataset | np.ndarray | PathLike
@@ -37,6 +39,13 @@ def read(source: DataSource, *, foil: FoilFrontEnd = _DEFAULT_FOIL) -> Dataset:
         ) from error
 
 
+def read_for(model: Model, source: DataSource) -> tuple[Dataset, np.ndarray]:
+    """The gestures as the model's own front end reads them, and their real-valued inputs."""
+    front_end = model.front_end
+    dataset = read(source, foil=front_end if isinstance(front_end, FoilFrontEnd) else _DEFAULT_FOIL)
+    return dataset, dataset.inputs(front_end, model.network.input_shape)
+
+
 def _read_path(path: Path, foil: FoilFrontEnd) -> Dataset:
     if path.is_dir():
         return folders.read_folder(path)
@@ -46,16 +55,19 @@ def _read_path(path: Path, foil: FoilFrontEnd) -> Dataset:
         values, labels = arrays.load(path)
         return Dataset(arrays=values, labels=labels)
     if path.suffix.lower() in folders.SUFFIXES:
-        return folders.of_files([path])
+        return folders.of_files([path], path.parent)
     content = read_text_file(path)
-    return read_strokes(read_table(path, content))
+    if is_unipen(first_lines(content)):
+        return read_unipen(path, content)
+    table = read_table(path, content)
+    return read_recording(table, foil) if is_recording(table) else read_strokes(table)
 
 
 def front_end_for(dataset: Dataset, foil: FoilFrontEnd) -> tuple[FrontEnd, Shape]:
     """The front end and input shape with which to train on `dataset`."""
     if dataset.sounds is not None:
         raise InputError(
-            "sound gestures are learned from examples: use `gesturec pretrain` and `gesturec enroll`"
+            "sounds are learned from examples: use `gesturec pretrain` and `gesturec enroll`"
         )
     if dataset.arrays is not None:
         return arrays.natural_front_end(dataset.arrays, foil)

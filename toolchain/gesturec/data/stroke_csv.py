@@ -7,7 +7,7 @@ import numpy as np
 
 from gesturec.data.dataset import Dataset
 from gesturec.data.strokes import Strokes, offsets
-from gesturec.data.tables import Table
+from gesturec.data.tables import Table, csv_text
 from gesturec.progress import note
 
 
@@ -17,14 +17,15 @@ def read_strokes(table: Table) -> Dataset:
 
     table.require(("sample", "x", "y"), "strokes need sample, x and y")
     points = np.stack([table.numbers("x"), table.numbers("y")], axis=1, dtype=np.float64)
-    samples, _ = table.text("sample")
+    samples, ids = table.text("sample")
     if not samples.all():
         raise table.fault(int(samples.argmin()), "sample is empty. Fill it in on every line")
+    keys = samples
     if "user" in table:  # people often number their own samples from 0
         users, names = table.text("user")
         if users.all():
-            samples = samples * len(names) + users
-    gestures, _ = pd.factorize(samples)
+            keys = samples * len(names) + users
+    gestures, _ = pd.factorize(keys)
 
     strokes = _stroke_numbers(table) if "stroke" in table else np.zeros(len(points))
     times = table.numbers_or_nan("t") if "t" in table else None
@@ -39,6 +40,7 @@ def read_strokes(table: Table) -> Dataset:
         strokes=Strokes(points[order], pen_down, starts),
         labels=_one_for_each(table, "label", gestures),
         users=_one_for_each(table, "user", gestures),
+        ids=tuple(ids[samples[order[starts[:-1]]]]),
     )
 
 
@@ -51,7 +53,7 @@ def stroke_csv(dataset: Dataset) -> str:
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["sample", *texts, "stroke", "x", "y"])
     for sample in range(len(dataset)):
-        lead = [sample, *(values[sample] for values in texts.values())]
+        lead = [sample, *(csv_text(values[sample]) for values in texts.values())]
         for number, stroke in enumerate(dataset.strokes.gesture(sample)):
             writer.writerows([*lead, number, x, y] for x, y in stroke.tolist())
     return text.getvalue()

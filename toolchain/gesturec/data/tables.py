@@ -25,6 +25,19 @@ _SEPARATORS = ",;\t| "
 _TEXT_COLUMNS = ("sample", "label", "user", "stroke")
 _KNOWN_COLUMN = re.compile(r"sample|label|user|stroke|x|y|t|(row|col)\d+")
 _LARGEST_NUMBER = 1e30
+# What a spreadsheet would run: a sign and more, unless that makes a number. Leading apostrophes
+# count too, so that the guard of `csv_text` can always be taken off again.
+_FORMULA = re.compile(r"'*(?![+-]\d*\.?\d+\Z)[=+\-@\t\r].", re.DOTALL)
+
+
+def csv_text(text: str) -> str:
+    """`text` behind an apostrophe if a spreadsheet would take it for a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _cell_text(cell: str) -> str:
+    text = cell.strip()
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
 def read_text_file(path: Path) -> bytes:
@@ -89,7 +102,7 @@ class Table:
     def text(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """A code for each row, and the text of each code. Code 0 is the empty cell."""
         cells, distinct = self.frame[name].factorize()
-        texts = np.array(["", *(text.strip() for text in distinct)], object)
+        texts = np.array(["", *map(_cell_text, distinct)], object)
         texts, codes = np.unique(texts, return_inverse=True)
         return codes[cells + 1], texts
 

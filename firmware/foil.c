@@ -1,0 +1,442 @@
+/* The foil front end. foil.h has the contract; the constants equal those of data/tracking.py. */
+#include "foil.h"
+
+#define BASELINE_BITS 4U    /* of fraction */
+#define BASELINE_PERIOD 32U /* scans between updates */
+#define STILL_PERIODS 250U  /* 16 s: what rests so long is no finger */
+#define FINGER_WIDTH 10U    /* electrodes above half the peak, both axes together */
+#define REACH 2U            /* electrodes either side of the peak that place the finger */
+#define STREAK 4U           /* scans averaged into a point; shorter contacts are noise */
+#define STROKE_GAP 12U      /* scans without a point that part two strokes */
+#define PITCH 256U          /* between electrodes, and likewise between pixels */
+#define HALF (PITCH / 2U)
+#define FIRST_SPACING (PITCH / 8U)
+#define CROWDED ((FOIL_MAX_POINTS * 3U) / 4U)
+#define STROKE_START 0x8000U
+#define X_MASK 0x7FFFU
+
+#define CONTACT_NONE 0U
+#define CONTACT_FINGER 1U
+#define CONTACT_PALM 2U
+
+/* What one scan shows along one axis. */
+typedef struct {
+    uint32_t peak; /* counts above the baseline */
+    uint32_t mean;
+    uint32_t strongest; /* the electrode of the peak */
+    uint32_t width;     /* electrodes above half the peak */
+    uint32_t position;  /* 1/PITCH; set only if the peak stands out */
+} foil_axis;
+
+typedef struct {
+    uint32_t left;
+    uint32_t top;
+    uint32_t width;
+    uint32_t height;
+} foil_box;
+
+/* Where ink goes: `origin` is the foil's top left pixel; bit c of `mask` inks channel c mod 4. */
+typedef struct {
+    int8_t *origin;
+    uint32_t channels;
+    uint32_t mask;
+    int8_t on;
+} foil_pen;
+
+static uint32_t smaller(uint32_t a, uint32_t b)
+{
+    return (a < b) ? a : b;
+}
+
+static uint32_t larger(uint32_t a, uint32_t b)
+{
+    return (a > b) ? a : b;
+}
+
+static uint32_t excess(uint32_t a, uint32_t b)
+{
+    return (a > b) ? (a - b) : 0U;
+}
+
+static uint32_t distance(uint32_t a, uint32_t b)
+{
+    return (a > b) ? (a - b) : (b - a);
+}
+
+static uint32_t x_of(const foil_point *point)
+{
+    return (uint32_t)point->x & X_MASK;
+}
+
+static bool starts_stroke(const foil_point *point)
+{
+    return ((uint32_t)point->x & STROKE_START) != 0U;
+}
+
+/* Scans */
+
+static void measure_axis(const foil_state *state, const uint16_t *scan, uint32_t first,
+                         uint32_t count, foil_axis *axis)
+{
+    uint16_t signals[FOIL_MAX_ELECTRODES];
+    uint32_t peak = 0U;
+    uint32_t strongest = 0U;
+    uint32_t total = 0U;
+    uint32_t width = 0U;
+
+    for (uint32_t i = 0U; i < count; i++) {
+        const uint32_t signal = excess(scan[first + i], state->baselines[first + i] >> BASELINE_BITS);
+        signals[i] = (uint16_t)signal;
+        total += signal;
+        if (signal > peak) {
+            peak = signal;
+            strongest = i;
+        }
+    }
+    axis->peak = peak;
+    axis->mean = total / count;
+    axis->strongest = strongest;
+    axis->position = 0U;
+
+    if (peak >= state->config.touch_counts) {
+        const uint32_t end = smaller(strongest + REACH + 1U, count);
+        uint32_t weight = 0U;
+        uint32_t moment = 0U;
+
+        for (uint32_t i = 0U; i < count; i++) {
+            if (signals[i] > (peak / 2U)) {
+                width++;
+            }
+        }
+        /* Weighing what exceeds the mean cancels drift that all the electrodes share. */
+        for (uint32_t i = excess(strongest, REACH); i < end; i++) {
+            const uint32_t above = excess(signals[i], axis->mean);
+            weight += above;
+            moment += above * i;
+        }
+        axis->position = (moment * PITCH) / larger(weight, 1U);
+    }
+    axis->width = width;
+}
+
+static uint8_t contact_of(const foil_axis *row, const foil_axis *column, uint32_t touch)
+{
+    uint8_t contact = CONTACT_NONE;
+
+    if ((smaller(row->peak, column->peak) >= touch) &&
+        ((row->width + column->width) > FINGER_WIDTH)) {
+        contact = CONTACT_PALM;
+    } else if (smaller(row->peak - row->mean, column->peak - column->mean) >= touch) {
+        contact = CONTACT_FINGER;
+    } else {
+        /* Nothing, or one axis alone, which no finger causes. */
+    }
+    return contact;
+}
+
+/* Baselines */
+
+static bool has_fallen(const foil_state *state, const uint16_t *scan, uint32_t first, uint32_t end)
+{
+    const uint32_t depth = 2U * (uint32_t)state->config.touch_counts;
+    bool fallen = false;
+
+    for (uint32_t i = first; i < end; i++) {
+        if ((state->baselines[i] >> BASELINE_BITS) >= (scan[i] + depth)) {
+            fallen = true;
+        }
+    }
+    return fallen;
+}
+
+static bool has_rested(foil_state *state, uint32_t row, uint32_t column)
+{
+    const uint32_t moved =
+        larger(distance(row, state->still_row), distance(column, state->still_column));
+
+    if ((state->contact != CONTACT_FINGER) || (moved > 1U) ||
+        (state->still_periods == STILL_PERIODS)) {
+        state->still_periods = 0U;
+        state->still_row = (uint8_t)row;
+        state->still_column = (uint8_t)column;
+    } else {
+        state->still_periods++;
+    }
+    return state->still_periods == STILL_PERIODS;
+}
+
+/* Returns true if the baselines proved wrong, so that what was measured against them is too. */
+static bool follow_baselines(foil_state *state, const uint16_t *scan, uint32_t row, uint32_t column)
+{
+    const uint32_t rows = state->config.rows;
+    const uint32_t count = rows + state->config.columns;
+    const bool rested = has_rested(state, row, column);
+    /* Something has left that was taken for background: a palm, or a finger down at power-up. */
+    const bool uncovered = has_fallen(state, scan, 0U, rows) && has_fallen(state, scan, rows, count);
+    const bool held = state->contact == CONTACT_FINGER;
+
+    for (uint32_t i = 0U; i < count; i++) {
+        const uint32_t level = (uint32_t)scan[i] << BASELINE_BITS;
+        const uint32_t old = state->baselines[i];
+        const uint32_t followed = ((3U * old) + level + 2U) / 4U;
+
+        if (rested) {
+            state->baselines[i] = level;
+        } else if (uncovered) {
+            state->baselines[i] = smaller(old, level);
+        } else {
+            state->baselines[i] = held ? smaller(followed, old + 1U) : followed;
+        }
+    }
+    return rested || uncovered;
+}
+
+/* The path */
+
+/* Drop every second point but the ends of strokes, and keep later points twice as far apart. */
+static void thin_path(foil_state *state)
+{
+    foil_point *const points = state->points;
+    uint32_t kept = 1U;
+
+    for (uint32_t i = 1U; i < (FOIL_MAX_POINTS - 1U); i++) {
+        if (((i % 2U) == 0U) || starts_stroke(&points[i]) || starts_stroke(&points[i + 1U])) {
+            points[kept] = points[i];
+            kept++;
+        }
+    }
+    points[kept] = points[FOIL_MAX_POINTS - 1U];
+    kept++;
+    state->point_count = (uint8_t)kept;
+    state->spacing *= 2U;
+    state->spoiled = kept > CROWDED; /* dozens of strokes are no gesture */
+}
+
+/* The last point follows the finger until it is far enough from the one before to stay. */
+static void add_point(foil_state *state, uint32_t x, uint32_t y)
+{
+    uint32_t slot = state->point_count;
+    const bool starts = (slot == 0U) || (state->quiet_scans >= STROKE_GAP);
+
+    if (!starts && !starts_stroke(&state->points[slot - 1U])) {
+        const foil_point *const last = &state->points[slot - 1U];
+        const foil_point *const before = &state->points[slot - 2U];
+
+        if (larger(distance(x_of(last), x_of(before)), distance(last->y, before->y)) <
+            state->spacing) {
+            slot--;
+        }
+    }
+    state->points[slot].x = (uint16_t)(starts ? (x | STROKE_START) : x);
+    state->points[slot].y = (uint16_t)y;
+    state->point_count = (uint8_t)(slot + 1U);
+    if (state->point_count == FOIL_MAX_POINTS) {
+        thin_path(state);
+    }
+}
+
+static void find_box(const foil_state *state, foil_box *box)
+{
+    uint32_t left = X_MASK;
+    uint32_t top = X_MASK;
+    uint32_t right = 0U;
+    uint32_t bottom = 0U;
+
+    for (uint32_t i = 0U; i < state->point_count; i++) {
+        left = smaller(left, x_of(&state->points[i]));
+        right = larger(right, x_of(&state->points[i]));
+        top = smaller(top, state->points[i].y);
+        bottom = larger(bottom, state->points[i].y);
+    }
+    box->left = left;
+    box->top = top;
+    box->width = excess(right, left);
+    box->height = excess(bottom, top);
+}
+
+static foil_event wait_for_withdrawal(foil_state *state)
+{
+    foil_event event = FOIL_TOUCHING;
+
+    state->quiet_scans++;
+    if (state->quiet_scans >= state->config.lift_scans) {
+        foil_box box;
+
+        find_box(state, &box);
+        state->touching = false;
+        event = (state->spoiled || (larger(box.width, box.height) < PITCH)) ? FOIL_DISCARDED
+                                                                            : FOIL_GESTURE;
+    }
+    return event;
+}
+
+void foil_init(foil_state *state, const foil_config *config)
+{
+    state->config = *config;
+    state->phase = 0U;
+    state->contact = CONTACT_NONE;
+    state->streak = 0U;
+    state->point_count = 0U;
+    state->still_periods = 0U;
+    state->still_row = 0U;
+    state->still_column = 0U;
+    state->started = false;
+    state->touching = false;
+}
+
+foil_event foil_feed(foil_state *state, const uint16_t *scan)
+{
+    const uint32_t rows = state->config.rows;
+    const uint32_t columns = state->config.columns;
+    foil_event event = FOIL_IDLE;
+    foil_axis row;
+    foil_axis column;
+    uint8_t contact;
+    bool upset = false;
+
+    if (!state->started) {
+        for (uint32_t i = 0U; i < (rows + columns); i++) {
+            state->baselines[i] = (uint32_t)scan[i] << BASELINE_BITS;
+        }
+        state->started = true;
+    }
+    measure_axis(state, scan, 0U, rows, &row);
+    measure_axis(state, scan, rows, columns, &column);
+
+    contact = contact_of(&row, &column, state->config.touch_counts);
+    if ((contact != state->contact) || (state->streak == STREAK)) {
+        state->streak = 0U;
+    }
+    state->contact = contact;
+    if (contact != CONTACT_NONE) {
+        state->sum_x = ((state->streak == 0U) ? 0U : state->sum_x) + column.position;
+        state->sum_y = ((state->streak == 0U) ? 0U : state->sum_y) + row.position;
+        state->streak++;
+    }
+
+    state->phase++;
+    if (state->phase == BASELINE_PERIOD) {
+        state->phase = 0U;
+        upset = follow_baselines(state, scan, row.strongest, column.strongest);
+    }
+
+    if (upset || (state->streak == STREAK)) {
+        if (!state->touching) {
+            state->touching = true;
+            state->spoiled = false;
+            state->point_count = 0U;
+            state->spacing = FIRST_SPACING;
+        }
+        if (upset || (contact == CONTACT_PALM)) {
+            state->spoiled = true;
+        }
+        if (!state->spoiled) {
+            add_point(state, state->sum_x / STREAK, state->sum_y / STREAK);
+        }
+        state->quiet_scans = 0U;
+        event = FOIL_TOUCHING;
+    } else if (state->touching) {
+        event = wait_for_withdrawal(state);
+    } else {
+        /* Idle. */
+    }
+    return event;
+}
+
+/* The image */
+
+static void ink(const foil_pen *pen, uint32_t offset)
+{
+    for (uint32_t channel = 0U; channel < pen->channels; channel++) {
+        if (((pen->mask >> (channel % 4U)) & 1U) != 0U) {
+            pen->origin[offset + channel] = pen->on;
+        }
+    }
+}
+
+/* Ink the pixel nearest each crossing of a centre line of one axis, `along`. */
+static void ink_crossings(const foil_pen *pen, const uint32_t *from, const uint32_t *to,
+                          const uint32_t *steps, uint32_t along)
+{
+    const uint32_t across = 1U - along;
+    const uint32_t end = (larger(from[along], to[along]) + HALF) / PITCH;
+
+    for (uint32_t line = (smaller(from[along], to[along]) + HALF) / PITCH; line < end; line++) {
+        const uint32_t before = distance((line * PITCH) + HALF, from[along]);
+        const uint32_t after = distance((line * PITCH) + HALF, to[along]);
+        const uint32_t level = ((from[across] * after) + (to[across] * before)) / (before + after);
+
+        ink(pen, (line * steps[along]) + ((level / PITCH) * steps[across]));
+    }
+}
+
+/* Right, down, left and up as bits 0 to 3; a diagonal sets two. */
+static uint32_t directions_of(const uint32_t *from, const uint32_t *to)
+{
+    uint32_t mask = 0U;
+
+    for (uint32_t along = 0U; along < 2U; along++) {
+        const uint32_t across = 1U - along;
+
+        if ((2U * distance(from[along], to[along])) >= distance(from[across], to[across])) {
+            mask |= ((to[along] > from[along]) ? 1U : 4U) << along;
+        }
+    }
+    return mask;
+}
+
+void foil_draw(const foil_state *state, const foil_image *image, int8_t *pixels)
+{
+    const uint32_t columns = state->config.columns;
+    const uint32_t rows = state->config.rows;
+    const uint32_t steps[2] = {image->channels, (uint32_t)image->channels * image->columns};
+    const uint32_t size = steps[1] * image->rows;
+    const int8_t off = image->off;
+    /* A quarter pixel short of each edge, so that the outermost centre lines are still crossed. */
+    const uint32_t room_x = (columns * PITCH) - HALF;
+    const uint32_t room_y = (rows * PITCH) - HALF;
+    uint32_t from[2] = {0U, 0U};
+    uint32_t room;
+    uint32_t extent;
+    uint32_t margin_x;
+    uint32_t margin_y;
+    foil_pen pen;
+    foil_box box;
+    bool wide;
+
+    for (uint32_t i = 0U; i < size; i++) {
+        pixels[i] = off;
+    }
+    pen.origin = &pixels[(((image->rows - rows) / 2U) * steps[1]) +
+                         (((image->columns - columns) / 2U) * steps[0])];
+    pen.channels = image->channels;
+    pen.on = image->on;
+
+    find_box(state, &box);
+    wide = (box.width * room_y) >= (box.height * room_x);
+    room = wide ? room_x : room_y;
+    extent = larger(wide ? box.width : box.height, 1U);
+    margin_x = ((columns * PITCH) - ((box.width * room) / extent)) / 2U;
+    margin_y = ((rows * PITCH) - ((box.height * room) / extent)) / 2U;
+
+    for (uint32_t i = 0U; i < state->point_count; i++) {
+        const foil_point *const point = &state->points[i];
+        const uint32_t to[2] = {margin_x + (((x_of(point) - box.left) * room) / extent),
+                                margin_y + (((point->y - box.top) * room) / extent)};
+
+        pen.mask = 15U;
+        if (starts_stroke(point) || ((i + 1U) == state->point_count) ||
+            starts_stroke(&state->points[i + 1U])) {
+            ink(&pen, ((to[0] / PITCH) * steps[0]) + ((to[1] / PITCH) * steps[1]));
+        }
+        if (!starts_stroke(point)) {
+            if (image->directions) {
+                pen.mask = directions_of(from, to);
+            }
+            ink_crossings(&pen, from, to, steps, 0U);
+            ink_crossings(&pen, from, to, steps, 1U);
+        }
+        from[0] = to[0];
+        from[1] = to[1];
+    }
+}
