@@ -16,7 +16,7 @@
 
 #define ACTIVE 20
 #define MIN_PEAK 40
-#define MIN_ACTIVE_FRAMES 8u
+#define MIN_ACTIVE_FRAMES 10u
 #define QUIET_FRAMES 18u
 #define BASE_WEIGHT 16
 #define MIN_CONTRAST 16

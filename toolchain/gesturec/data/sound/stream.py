@@ -9,7 +9,7 @@ from gesturec.model import SoundFrontEnd
 
 MAX_FRAMES = 200
 QUIET_FRAMES = 18
-_MIN_ACTIVE_FRAMES = 8
+_MIN_ACTIVE_FRAMES = 10  # longer than one knock stays in the window
 _CLEAR_LEVEL = 5
 _ACTIVE = 20
 _MIN_PEAK = 40
