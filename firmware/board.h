@@ -16,7 +16,7 @@
 /* Data flash is programmed in phrases, each once between erases. */
 #define BOARD_FLASH_PHRASE 8u
 
-/* Marks the model's work buffer, which the linker script keeps within one RAM bank. */
+/* Marks the model's work buffer, which gets the larger RAM bank. Other data gets the smaller. */
 #if defined(__arm__) && !defined(__linux__)
 #define BOARD_WORK_BUFFER __attribute__((section(".bss.board_work"), aligned(8)))
 #else
@@ -49,6 +49,10 @@ void board_idle(void);
 
 /* Takes up to `capacity` received bytes and returns their number. Never waits. */
 size_t board_serial_read(uint8_t *bytes, size_t capacity);
+
+/* Transmits as many of the bytes as there is room for, and returns their number. Never waits. Room
+ * does not end board_idle, so stay awake while bytes remain. */
+size_t board_serial_offer(const uint8_t *bytes, size_t count);
 
 /* Returns when the transmitter has taken the last byte. */
 void board_serial_write(const uint8_t *bytes, size_t count);

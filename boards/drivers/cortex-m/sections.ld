@@ -1,0 +1,44 @@
+/* Follows a board's memory.ld, which defines the regions FLASH, WORK_BANK and DATA_BANK.
+ * No object spans two banks. A part with one bank gives it both names. */
+
+/* Enough for the application and the model, with both interrupts on top of them. */
+link_stack_size = DEFINED(STACK_SIZE) ? STACK_SIZE : 1536;
+
+link_work_bank_start = ORIGIN(WORK_BANK);
+link_work_bank_end = ORIGIN(WORK_BANK) + LENGTH(WORK_BANK);
+link_data_bank_start = ORIGIN(DATA_BANK);
+link_data_bank_end = ORIGIN(DATA_BANK) + LENGTH(DATA_BANK);
+
+SECTIONS
+{
+    .vectors : { KEEP(*(.vectors)) } > FLASH
+
+    /* On an S32K1 these 16 bytes decide whether the part can ever be programmed again. */
+    .flash_configuration ORIGIN(FLASH) + 0x400 : { KEEP(*(.flash_configuration)) } > FLASH
+
+    .text ORIGIN(FLASH) + 0x410 : { *(.text*) *(.rodata*) . = ALIGN(8); } > FLASH
+
+    /* The stack is at the very start of RAM, so that an overflow faults and overwrites nothing.
+     * Only a work buffer that needs the whole bank sends it to the other. */
+    .work ORIGIN(WORK_BANK) + link_stack_below_work (NOLOAD) : { *(.bss.board_work) } > WORK_BANK
+
+    .data link_data_start : AT(link_data_image)
+    {
+        *(.data*)
+        . = ALIGN(8);
+        link_data_end = .;
+    } > DATA_BANK
+    .bss link_data_end (NOLOAD) : { *(.bss*) *(COMMON) } > DATA_BANK
+
+    /DISCARD/ : { *(.ARM.exidx*) *(.ARM.extab*) }
+}
+
+link_data_image = ADDR(.text) + SIZEOF(.text);
+link_stack_below_work = SIZEOF(.work) + link_stack_size <= LENGTH(WORK_BANK) ? link_stack_size : 0;
+link_stack_limit = link_stack_below_work ? ORIGIN(WORK_BANK) : ORIGIN(DATA_BANK);
+link_stack_top = link_stack_limit + link_stack_size;
+link_data_start = ORIGIN(DATA_BANK) == ORIGIN(WORK_BANK)
+    ? ORIGIN(WORK_BANK) + link_stack_size + ALIGN(SIZEOF(.work), 8)
+    : ORIGIN(DATA_BANK) + link_stack_size - link_stack_below_work;
+
+ASSERT(link_data_image + SIZEOF(.data) <= ORIGIN(FLASH) + LENGTH(FLASH), "region FLASH overflowed")
