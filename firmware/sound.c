@@ -7,8 +7,8 @@
 #define SINE_INDEX_SHIFT 23
 
 /* Levels count quarters of a doubling of power, 0.75 dB each. */
+#define LEVEL_BIAS 256 /* keeps the levels in a frame positive */
 #define NOISE_BINS 6
-#define NOISE_BIAS (NOISE_BINS * 256) /* keeps sums of levels positive */
 #define NOISE_MARGIN 7
 #define BELOW_CARRIER 195
 #define CLEAR_LEVEL 5
@@ -100,9 +100,6 @@ void sound_init(sound_state *state, const sound_config *config) {
         const int32_t gain = sine((speeds[k] * config->bin_step) / 2u);
         state->offsets[k] = (int16_t)level_of((uint64_t)((gain * gain) + (slowest * slowest / 2)));
     }
-    for (int32_t bin = 0; bin < SOUND_BINS; bin++) {
-        state->background[bin] = 0;
-    }
 }
 
 /* A band-pass around the tone, then a turn that brings the tone to rest. */
@@ -154,7 +151,7 @@ static void measure_levels(const sound_state *state, int32_t *levels) {
         const int32_t y_cos = (int32_t)(sums[1] >> 18);
         const int32_t x_sin = (int32_t)(sums[2] >> 18);
         const int32_t y_sin = (int32_t)(sums[3] >> 18);
-        const int32_t offset = state->offsets[k];
+        const int32_t offset = state->offsets[k] - LEVEL_BIAS;
         levels[SPEED_COUNT + k] = complex_level(x_cos + y_sin, y_cos - x_sin) - offset;
         levels[SPEED_COUNT - 1 - k] = complex_level(x_cos - y_sin, y_cos + x_sin) - offset;
     }
@@ -162,22 +159,23 @@ static void measure_levels(const sound_state *state, int32_t *levels) {
 
 /* A hand fills one side of the band, a knock both: the quieter edge tells the noise. */
 static int32_t noise_floor(sound_state *state, const int32_t *levels) {
-    int32_t away = NOISE_BIAS;
-    int32_t toward = NOISE_BIAS;
+    int32_t away = 0;
+    int32_t toward = 0;
     for (int32_t n = 0; n < NOISE_BINS; n++) {
         away += levels[n];
         toward += levels[SOUND_BINS - 1 - n];
     }
     const int32_t edge = smaller(away, toward);
     state->noise = (state->noise < 0) ? edge : (((3 * state->noise) + edge) / 4);
-    return (larger(edge, state->noise) / NOISE_BINS) - (NOISE_BIAS / NOISE_BINS);
+    return larger(edge, state->noise) / NOISE_BINS;
 }
 
-static void make_frame(sound_state *state, uint8_t *frame) {
+/* Returns the level from which the frame counts. */
+static int32_t make_frame(sound_state *state, uint8_t *frame) {
     int32_t levels[SOUND_BINS];
     measure_levels(state, levels);
     const sound_complex middle = state->baseband[SOUND_WINDOW / 2];
-    const int32_t carrier = complex_level(middle.real, middle.imaginary);
+    const int32_t carrier = complex_level(middle.real, middle.imaginary) + LEVEL_BIAS;
     const int32_t least = larger(noise_floor(state, levels), carrier - BELOW_CARRIER) + NOISE_MARGIN;
     for (int32_t bin = 0; bin < SOUND_BINS; bin++) {
         frame[bin] = (uint8_t)smaller(larger(levels[bin] - least, 0), 127);
@@ -187,6 +185,7 @@ static void make_frame(sound_state *state, uint8_t *frame) {
     for (uint32_t n = 0; n < state->baseband_count; n++) {
         state->baseband[n] = state->baseband[n + state->config.hop];
     }
+    return least;
 }
 
 static int32_t clear_part(int32_t level) { return larger(level - CLEAR_LEVEL, 0); }
@@ -202,21 +201,27 @@ static int32_t lopsidedness(const uint8_t *frame) {
 }
 
 /* Steady lines, such as hum, sink into a background and stop counting. */
-static int32_t activity_of(sound_state *state, const uint8_t *frame) {
+static int32_t activity_of(sound_state *state, const uint8_t *frame, int32_t least) {
     uint8_t fresh[SOUND_BINS];
     for (int32_t bin = 0; bin < SOUND_BINS; bin++) {
-        const int32_t level = frame[bin];
+        const int32_t level = frame[bin] + least;
         const int32_t background = smaller(state->background[bin] + 1, level << BACKGROUND_BITS);
         state->background[bin] = (int16_t)background;
-        fresh[bin] = (uint8_t)(level - (background >> BACKGROUND_BITS));
+        fresh[bin] = (uint8_t)smaller(frame[bin], level - (background >> BACKGROUND_BITS));
     }
     return lopsidedness(fresh);
 }
 
 static sound_event take_frame(sound_state *state) {
     uint8_t *frame = state->frames[state->frame_count];
-    make_frame(state, frame);
-    const int32_t activity = activity_of(state, frame);
+    const int32_t earlier_noise = state->noise;
+    const int32_t least = make_frame(state, frame);
+    if (earlier_noise < 0) {
+        for (int32_t bin = 0; bin < SOUND_BINS; bin++) {
+            state->background[bin] = (int16_t)(least << BACKGROUND_BITS);
+        }
+    }
+    const int32_t activity = activity_of(state, frame, least);
     sound_event event = SOUND_NOTHING;
     if ((state->frame_count > 0u) || (activity > ACTIVE)) {
         state->frame_count++;

@@ -108,6 +108,15 @@ def test_endless_motion_is_cut_at_the_length_of_the_buffer():
     assert max(lengths) / 44100 == pytest.approx(MAX_FRAMES * FRAME_SECONDS, rel=0.02)
 
 
+def test_a_gesture_is_reported_with_the_very_sample_that_ends_its_pause():
+    front_end = SoundFrontEnd()
+    samples = simulate_audio(front_end)
+    (gesture,) = hear(samples, front_end)
+    stream = SoundStream(front_end)
+    assert not stream.feed(samples[: gesture.reported])
+    assert stream.feed(samples[gesture.reported :][:1])
+
+
 def test_the_size_of_the_pieces_changes_nothing():
     front_end = SoundFrontEnd()
     samples = simulate_audio(front_end, 3, seed=2)

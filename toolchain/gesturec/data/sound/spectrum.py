@@ -111,19 +111,20 @@ class Spectrogram:
         self._waiting = np.zeros((0, 2), np.int64)
         self._noise: int | None = None
 
-    def feed(self, baseband: np.ndarray) -> np.ndarray:
-        """The frames that these baseband samples complete, each `BINS` values of 0 to 127."""
+    def feed(self, baseband: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The frames that these samples complete, `BINS` values of 0 to 127, and their floors."""
         hop = self._front_end.hop
         baseband = np.concatenate([self._waiting, baseband])
         count = max(0, (len(baseband) - WINDOW - 1) // hop + 1)
         self._waiting = baseband[count * hop :]
         if not count:
-            return np.zeros((0, BINS), np.int32)
+            return np.zeros((0, BINS), np.int32), np.zeros((0, 1), np.int32)
         levels = self._levels(baseband)
         real, imaginary = baseband[WINDOW // 2 :: hop][:count].T
         carrier = _level(real**2 + imaginary**2)
         floor = np.maximum(self._noise_floor(levels), carrier - _BELOW_CARRIER) + _NOISE_MARGIN
-        return np.clip(levels - floor[:, None].astype(np.int32), 0, 127)
+        floor = floor[:, None].astype(np.int32)
+        return np.clip(levels - floor, 0, 127), floor
 
     def _levels(self, baseband: np.ndarray) -> np.ndarray:
         # Differencing cancels the carrier and all still echoes, with no filter left to settle.

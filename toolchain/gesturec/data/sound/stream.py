@@ -20,11 +20,15 @@ _BACKGROUND_BITS = 3  # a steady line joins the background at an eighth of a lev
 
 @dataclass(frozen=True, eq=False)
 class Heard:
-    """One gesture: the network's int8 input, the samples it spans, and how much moved."""
+    """One gesture: the network's int8 input, the samples it spans, and how much moved.
+
+    `reported` is the sample with which the pause after it became long enough to end it.
+    """
 
     image: np.ndarray
     start: int
     end: int
+    reported: int
     motion: int
 
 
@@ -35,7 +39,7 @@ class SoundStream:
         self._front_end = front_end
         self._demodulator = Demodulator(front_end)
         self._spectrogram = Spectrogram(front_end)
-        self._background = np.zeros(BINS, np.int32)
+        self._background: np.ndarray | None = None
         self._frames = np.zeros((0, BINS), np.int32)
         self._first_kept = self._seen = 0
         self._length = self._last_active = self._active = self._peak = 0
@@ -45,11 +49,11 @@ class SoundStream:
         return self.feed_baseband(self._demodulator.feed(samples))
 
     def feed_baseband(self, baseband: np.ndarray) -> list[Heard]:
-        frames = self._spectrogram.feed(baseband)
+        frames, floors = self._spectrogram.feed(baseband)
         kept = self._frames[len(self._frames) - self._length :]
         self._frames, self._first_kept = np.concatenate([kept, frames]), self._seen - self._length
         heard = []
-        for activity in self._activities(frames).tolist():
+        for activity in self._activities(frames, floors).tolist():
             self._seen += 1
             if not self._length and activity <= _ACTIVE:
                 continue
@@ -72,17 +76,22 @@ class SoundStream:
         frames = self._frames[first - self._first_kept :][:count]
         weights = _weights(frames)
         start, end = self._sample_at(first), self._sample_at(first + count)
-        return [Heard(_draw(frames, weights), start, end, int(weights.sum()))]
+        blocks = (self._seen - 1) * self._front_end.hop + WINDOW + FILTER_BLOCKS
+        reported = blocks * self._front_end.decimation - 1
+        return [Heard(_draw(frames, weights), start, end, reported, int(weights.sum()))]
 
-    def _activities(self, frames: np.ndarray) -> np.ndarray:
+    def _activities(self, frames: np.ndarray, floors: np.ndarray) -> np.ndarray:
         if not len(frames):
             return np.zeros(0, int)
-        # background = min(background + 1, frame), for all frames at once.
+        if self._background is None:
+            self._background = floors[0] << _BACKGROUND_BITS
+        levels = frames + floors
+        # background = min(background + 1, level), for all frames at once.
         rise = np.arange(1, len(frames) + 1, dtype=np.int32)[:, None]
-        lowest = np.minimum.accumulate((frames << _BACKGROUND_BITS) - rise)
+        lowest = np.minimum.accumulate((levels << _BACKGROUND_BITS) - rise)
         backgrounds = np.minimum(lowest, self._background) + rise
         self._background = backgrounds[-1]
-        return _lopsidedness(_clear(frames - (backgrounds >> _BACKGROUND_BITS)))
+        return _lopsidedness(_clear(np.minimum(frames, levels - (backgrounds >> _BACKGROUND_BITS))))
 
     def _sample_at(self, frame: int) -> int:
         middle = frame * self._front_end.hop + (WINDOW + FILTER_BLOCKS) // 2
