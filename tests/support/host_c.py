@@ -6,6 +6,7 @@
 import ctypes
 import subprocess
 import tempfile
+from functools import cache
 from importlib import resources
 from pathlib import Path
 
@@ -47,12 +48,19 @@ def run_sanitized(files, stdin=b"", *arguments, flags=STRICT):
     return done.stdout
 
 
+def host_program(program):
+    """A generated program as a `ctypes.CDLL`, with the library that its back end calls."""
+    flags = [*(f"-isystem{folder}" for folder in program.include_dirs), *STRICT]
+    flags += [f"-D{define}" for define in program.defines]
+    files = dict(program.files)
+    if program.library_sources:
+        files["library.o"] = _library_object(program.library_sources, program.include_dirs)
+    return host_library(files, flags)
+
+
 def run_on_host(model, program, inputs):
     """The outputs and classes that a generated program gives on this machine."""
-    library = {path.name: path.read_text(encoding="utf-8") for path in program.library_sources}
-    flags = [*(f"-I{f}" for f in program.include_dirs), *(f"-D{d}" for d in program.defines)]
-    built = host_library(program.files | library, flags if library else [*flags, *STRICT])
-    run = getattr(built, f"{program.name}_run")
+    run = getattr(host_program(program), f"{program.name}_run")
     outputs = np.zeros((len(inputs), model.network.output_size), np.int8)
     work = np.full(program.work_bytes + 1, 0x5A, np.uint8)
     pairs = zip(np.ascontiguousarray(inputs), outputs, strict=True)
@@ -60,9 +68,17 @@ def run_on_host(model, program, inputs):
     return outputs, np.array(classes)
 
 
+@cache
+def _library_object(sources, include_dirs):
+    files = {path.name: path.read_bytes() for path in sources}
+    for folder in include_dirs:
+        files |= {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*.h")}
+    return _build(files, ["-O0", "-fPIC", "-r"]).read_bytes()
+
+
 def _build(files, flags):
     folder = Path(tempfile.mkdtemp(dir=_folder.name))
-    sources = [name for name in files if name.endswith(".c")]
+    sources = [name for name in files if name.endswith((".c", ".o"))]
     command = [need("gcc"), *flags, "-I.", *sources, "-o", "built"]
 
     def make():
@@ -71,7 +87,7 @@ def _build(files, flags):
         assert done.returncode == 0, done.stderr
         return (folder / "built").read_bytes()
 
-    # Headers in other folders are not among the ingredients, so such builds are not kept.
+    # Headers that -I finds in other folders are not among the ingredients, so nothing is kept.
     outside = any(flag.startswith("-I") for flag in flags)
     content = make() if outside else cached([*command, *files, *files.values()], make)
     (folder / "built").write_bytes(content)

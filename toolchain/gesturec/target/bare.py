@@ -4,20 +4,20 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gesturec.codegen import Program
 from gesturec.deployment import Deployment
 from gesturec.errors import CheckFailed
 from gesturec.model import Model
-from gesturec.target.compilers import find_compiler
+from gesturec.target.compilers import LIBRARY_FLAGS, find_compiler
 from gesturec.target.machine import LINKER_SCRIPT, Executable, Machine
 from gesturec.target.trace import RAM_START, Trace
 
-if TYPE_CHECKING:
-    from gesturec.codegen import Program
+OUTSIDE_STEPS = ""
 
+_ENTRIES = ("run", "encode", "classify")
 _GUARD_BYTES = 64
 _STACK_BYTES = 32 * 1024
 _PAINT = 0xC5
@@ -26,7 +26,7 @@ _PAINT = 0xC5
 @dataclass(frozen=True)
 class Run:
     """One call of `<name>_run`. The figures by step are keyed by C symbol, and hold what the step
-    calls; what lies outside the steps, such as the classifier, is under the key ""."""
+    calls; what lies outside the steps, such as the classifier, is under `OUTSIDE_STEPS`."""
 
     output: np.ndarray
     class_index: int
@@ -53,19 +53,19 @@ class BareProgram:
     def __init__(
         self,
         model: Model,
-        program: "Program",
+        program: Program,
         deployment: Deployment,
         *,
         offset: int = 0,
         flags: Sequence[str] = (),
-        library_flags: Sequence[str] = (),
+        library_flags: Sequence[str] = LIBRARY_FLAGS,
     ) -> None:
         self.program, self.board = program, deployment.board
         entry = f"{program.name}_run"
         self.elf = find_compiler(deployment.cc).link(
             program.files,
             self.board.core,
-            LINKER_SCRIPT,
+            f"{LINKER_SCRIPT}EXTERN({program.name}_class_name)\n",
             entry,
             library_sources=program.library_sources,
             include_dirs=program.include_dirs,
@@ -162,17 +162,20 @@ class BareProgram:
         )
 
     def _by_step(self, trace: Trace) -> tuple[Counter[str], Counter[str]]:
-        """A block belongs to the step, or the entry function, whose own code ran last."""
-        owners = {step.symbol: step.symbol for step in self.program.steps}
-        owners |= {f"{self.program.name}_{role}": "" for role in ("run", "encode", "classify")}
+        """Steps are told by their order, since a compiler may merge two that have the same code."""
+        symbols = [step.symbol for step in self.program.steps]
+        is_step = dict.fromkeys(symbols, True)
+        is_step |= {f"{self.program.name}_{role}": False for role in _ENTRIES}
         addresses = {block.address for block in trace.blocks}
-        owner_at = {at: owners.get(self.executable.function_at(at)) for at in addresses}
+        in_step = {at: is_step.get(self.executable.function_at(at)) for at in addresses}
         cycles: Counter[str] = Counter()
         stalls: Counter[str] = Counter()
-        current = ""
+        current, waiting = OUTSIDE_STEPS, iter(symbols)
         for block, spent, stalled in trace.timed_blocks(self.board.flash_timing):
-            if (owner := owner_at[block.address]) is not None:
-                current = owner
+            if in_step[block.address] is False:
+                current = OUTSIDE_STEPS
+            elif in_step[block.address] and current == OUTSIDE_STEPS:
+                current = next(waiting)
             cycles[current] += spent
             stalls[current] += stalled
         return cycles, stalls

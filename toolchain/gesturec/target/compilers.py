@@ -18,6 +18,7 @@ from gesturec.errors import CheckFailed, MissingTool
 from gesturec.target.build_cache import cached
 
 GCC = "arm-none-eabi-gcc"
+LIBRARY_FLAGS = ("-O3",)  # as CMSIS-NN's own build has it
 
 _CORE_FLAGS: dict[Compiler, dict[Core, str]] = {
     "gcc": {
@@ -63,7 +64,7 @@ class CrossCompiler:
         include_dirs: Sequence[Path] = (),
         defines: Sequence[str] = (),
         flags: Sequence[str] = (),
-        library_flags: Sequence[str] = (),
+        library_flags: Sequence[str] = LIBRARY_FLAGS,
     ) -> bytes:
         """The ELF made of every source in `files` (names to texts) and in `library_sources`.
 

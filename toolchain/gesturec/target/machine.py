@@ -1,9 +1,9 @@
-"""A bare Cortex-M core in Unicorn: flash, RAM, no peripherals. It calls a function and traces it."""
+"""A bare Cortex-M core in Unicorn, with no peripherals. It calls a function and traces it."""
 
 import io
 from bisect import bisect_right
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import unicorn
 from elftools.elf.constants import SH_FLAGS
@@ -37,6 +37,12 @@ _ARGUMENTS = (arm.UC_ARM_REG_R0, arm.UC_ARM_REG_R1, arm.UC_ARM_REG_R2, arm.UC_AR
 _PRESERVED = (*(getattr(arm, f"UC_ARM_REG_R{n}") for n in range(4, 12)), arm.UC_ARM_REG_SP)
 
 
+class Function(NamedTuple):
+    address: int
+    size: int
+    name: str
+
+
 class Executable:
     """An ELF that was linked with `LINKER_SCRIPT`."""
 
@@ -49,19 +55,19 @@ class Executable:
         self.flash_end = max(end for end in ends if end < RAM_START)
         self.ram_end = max(*ends, RAM_START)
         table: Any = file.get_section_by_name(".symtab")
-        self._functions: list[tuple[int, str]] = sorted(
-            (symbol["st_value"] & ~1, symbol.name)
+        self.functions = sorted(
+            Function(symbol["st_value"] & ~1, symbol["st_size"], symbol.name)
             for symbol in table.iter_symbols()
             if symbol["st_info"]["type"] == "STT_FUNC"
         )
 
-    def address_of(self, function: str) -> int:
-        return next(address for address, name in self._functions if name == function)
+    def address_of(self, name: str) -> int:
+        return next(function.address for function in self.functions if function.name == name)
 
     def function_at(self, address: int) -> str:
         """The name in the source, without the suffix that a compiler gives to its variants."""
-        index = bisect_right(self._functions, address, key=lambda function: function[0])
-        return self._functions[index - 1][1].partition(".")[0]
+        index = bisect_right(self.functions, address, key=lambda function: function.address)
+        return self.functions[index - 1].name.partition(".")[0]
 
 
 class Machine:
@@ -75,9 +81,8 @@ class Machine:
         self._executable, self._core = executable, core
         self._known: dict[tuple[int, int], tuple[Block, bool]] = {}
         self._trace, self._skippable = Trace(), False
-        self._uc = uc = unicorn.Uc(
-            unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB | unicorn.UC_MODE_MCLASS
-        )
+        # UC_MODE_MCLASS would override the model below with a Cortex-M33.
+        self._uc = uc = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
         small = core == "cortex-m0plus"
         uc.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M0 if small else arm.UC_CPU_ARM_CORTEX_M4)
         uc.ctl_set_tcg_buffer_size(64 * 2**20)
