@@ -8,6 +8,7 @@ void *memcpy(void *destination, const void *source, size_t size);
 void *memmove(void *destination, const void *source, size_t size);
 void *memset(void *destination, int value, size_t size);
 int memcmp(const void *first, const void *second, size_t size);
+int strcmp(const char *first, const char *second);
 size_t strlen(const char *text);
 
 #endif

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib import resources
@@ -63,18 +63,21 @@ class CrossCompiler:
         library_sources: Sequence[Path] = (),
         include_dirs: Sequence[Path] = (),
         defines: Sequence[str] = (),
+        compact: Collection[str] = (),
         flags: Sequence[str] = (),
         library_flags: Sequence[str] = LIBRARY_FLAGS,
     ) -> bytes:
         """The ELF made of every source in `files` (names to texts) and in `library_sources`.
 
-        All are compiled at -O2, then with `flags` or `library_flags`, which may override it.
+        The files named in `compact` are compiled for size, and the others at -O2 and then with
+        `flags`, which may override it. The library's take `library_flags`.
         """
         contents = {name: text.encode() for name, text in files.items()}
         shared = [*self._compile_flags(), *(f"-D{define}" for define in defines)]
         folders = [folder.resolve() for folder in include_dirs]
         shared += ["-I.", *(f"-I{folder}" for folder in folders)]
-        jobs = [(name, flags) for name in files if name.endswith(_SOURCE_SUFFIXES)]
+        sources = [name for name in files if name.endswith(_SOURCE_SUFFIXES)]
+        jobs = [(name, ("-Os",) if name in compact else flags) for name in sources]
         jobs += [(str(path.resolve()), library_flags) for path in library_sources]
 
         def compile_one(job: tuple[str, Sequence[str]]) -> bytes:

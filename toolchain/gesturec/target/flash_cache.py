@@ -3,14 +3,6 @@
 from gesturec.board import FlashTiming
 
 
-def miss_cycles(timing: FlashTiming, sequential: bool) -> int:
-    """The stall for one line. A sequential line's first read was prefetched; any other line pays
-    the slowest crossing into the flash clock. The core waits for the whole line."""
-    reads = max(1, timing.cache_line_bytes // timing.read_bytes)
-    first = 1 if sequential else 2 * timing.read_cycles - 1
-    return first + (reads - 1) * timing.read_cycles - 1
-
-
 class FlashCache:
     """Counts stall cycles from a cold start. Code and constants share the cache, which drops its
     least recently used line, and the one prefetch buffer."""
@@ -22,7 +14,7 @@ class FlashCache:
         sets = timing.cache_bytes // (timing.cache_ways * timing.cache_line_bytes)
         # Without a cache, the flash controller still holds the line it read last.
         self._sets: list[list[int]] = [[-1] * self._ways for _ in range(sets)] or [[-1]]
-        self._jump, self._sequential = miss_cycles(timing, False), miss_cycles(timing, True)
+        self._jump, self._sequential = timing.miss_cycles(False), timing.miss_cycles(True)
         self._prefetched = -1
 
     def read(self, line: int) -> None:

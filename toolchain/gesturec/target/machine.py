@@ -1,9 +1,7 @@
 """A bare Cortex-M core in Unicorn, with no peripherals. It calls a function and traces it."""
 
 import io
-from bisect import bisect_right
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 import unicorn
 from elftools.elf.constants import SH_FLAGS
@@ -12,6 +10,8 @@ from unicorn import arm_const as arm
 
 from gesturec.board import Core
 from gesturec.errors import CheckFailed
+from gesturec.target.interruption import interruption_held
+from gesturec.target.symbols import Symbols
 from gesturec.target.timing import Block, time_block
 from gesturec.target.trace import RAM_START, Trace
 
@@ -37,16 +37,11 @@ _ARGUMENTS = (arm.UC_ARM_REG_R0, arm.UC_ARM_REG_R1, arm.UC_ARM_REG_R2, arm.UC_AR
 _PRESERVED = (*(getattr(arm, f"UC_ARM_REG_R{n}") for n in range(4, 12)), arm.UC_ARM_REG_SP)
 
 
-class Function(NamedTuple):
-    address: int
-    size: int
-    name: str
-
-
-class Executable:
+class Executable(Symbols):
     """An ELF that was linked with `LINKER_SCRIPT`."""
 
     def __init__(self, elf: bytes) -> None:
+        super().__init__(elf)
         file = ELFFile(io.BytesIO(elf))
         placed = [s for s in file.iter_sections() if s["sh_flags"] & SH_FLAGS.SHF_ALLOC]
         self.sections: dict[int, bytes] = {s["sh_addr"]: s.data() for s in placed if s["sh_size"]}
@@ -54,20 +49,9 @@ class Executable:
         ends = [start + len(content) for start, content in self.sections.items()]
         self.flash_end = max(end for end in ends if end < RAM_START)
         self.ram_end = max(*ends, RAM_START)
-        table: Any = file.get_section_by_name(".symtab")
-        self.functions = sorted(
-            Function(symbol["st_value"] & ~1, symbol["st_size"], symbol.name)
-            for symbol in table.iter_symbols()
-            if symbol["st_info"]["type"] == "STT_FUNC"
-        )
 
     def address_of(self, name: str) -> int:
         return next(function.address for function in self.functions if function.name == name)
-
-    def function_at(self, address: int) -> str:
-        """The name in the source, without the suffix that a compiler gives to its variants."""
-        index = bisect_right(self.functions, address, key=lambda function: function.address)
-        return self.functions[index - 1].name.partition(".")[0]
 
 
 class Machine:
@@ -81,6 +65,7 @@ class Machine:
         self._executable, self._core = executable, core
         self._known: dict[tuple[int, int], tuple[Block, bool]] = {}
         self._trace, self._skippable = Trace(), False
+        self._interrupted: list[int] = []
         # UC_MODE_MCLASS would override the model below with a Cortex-M33.
         self._uc = uc = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
         small = core == "cortex-m0plus"
@@ -110,7 +95,8 @@ class Machine:
         registers += [*zip(_PRESERVED, preserved, strict=True)]
         uc.reg_write_batch([*registers, (arm.UC_ARM_REG_LR, _RETURN_ADDRESS | 1)])
         try:
-            uc.emu_start(address | 1, _RETURN_ADDRESS)
+            with interruption_held() as self._interrupted:
+                uc.emu_start(address | 1, _RETURN_ADDRESS)
         except unicorn.UcError as error:
             function = self._executable.function_at(trace.blocks[-1].address)
             raise CheckFailed(f"the compiled code faults in {function}: {error}") from error
@@ -130,6 +116,8 @@ class Machine:
         trace = self._trace
         trace.blocks.append(block)
         trace.first_accesses.append(len(trace.accesses))
+        if self._interrupted:
+            uc.emu_stop()
         if len(trace.blocks) > MAX_BLOCKS:
             raise CheckFailed(f"the compiled code is still running after {MAX_BLOCKS:,} branches")
 

@@ -2,9 +2,15 @@
 
 import io
 from bisect import bisect_right
-from typing import Any
+from typing import Any, NamedTuple
 
 from elftools.elf.elffile import ELFFile
+
+
+class Function(NamedTuple):
+    address: int
+    size: int
+    name: str
 
 
 class Symbols:
@@ -12,8 +18,8 @@ class Symbols:
         table: Any = ELFFile(io.BytesIO(elf)).get_section_by_name(".symtab")
         symbols = list(table.iter_symbols()) if table else []
         self._values: dict[str, int] = {symbol.name: symbol["st_value"] for symbol in symbols}
-        self._functions: list[tuple[int, str]] = sorted(
-            (symbol["st_value"] & ~1, symbol.name)
+        self.functions = sorted(
+            Function(symbol["st_value"] & ~1, symbol["st_size"], symbol.name)
             for symbol in symbols
             if symbol["st_info"]["type"] == "STT_FUNC"
         )
@@ -24,5 +30,5 @@ class Symbols:
 
     def function_at(self, address: int) -> str:
         """The name in the source, without the suffix that a compiler gives to its variants."""
-        index = bisect_right(self._functions, address, key=lambda function: function[0])
-        return self._functions[index - 1][1].partition(".")[0] if index else "unnamed code"
+        index = bisect_right(self.functions, address, key=lambda function: function.address)
+        return self.functions[index - 1].name.partition(".")[0] if index else "unnamed code"

@@ -84,7 +84,7 @@ def time_block(code: bytes, address: int, core: Core) -> Block:
     previous = _Instruction("other", 0)
     accesses = []
     starts_unaligned = False
-    for at, size, mnemonic, operands in _disassembler().disasm_lite(code, address):
+    for at, size, mnemonic, operands in disassembler().disasm_lite(code, address):
         current = _decode(mnemonic, operands, pipelined)
         cycles = current.cycles
         if pipelined:
@@ -120,7 +120,7 @@ def _interplay(previous: _Instruction, previous_size: int, current: _Instruction
 
 
 @cache
-def _disassembler() -> capstone.Cs:
+def disassembler() -> capstone.Cs:
     return capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS)
 
 
