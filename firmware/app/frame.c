@@ -66,8 +66,7 @@ void frame_put_bytes(frame *out, const void *bytes, size_t count)
 
 void frame_put_text(frame *out, const char *text, size_t most)
 {
-    const size_t length = strlen(text);
-    frame_put_bytes(out, text, (length < most) ? length : most);
+    frame_put_bytes(out, text, bytes_text_length(text, most));
 }
 
 void frame_send(frame *out, uint8_t sequence, uint8_t kind)

@@ -10,6 +10,7 @@
 #include "app/scan_packer.h"
 #include "board.h"
 #include "foil.h"
+#include "store/bytes.h"
 
 /* Scans wait here while the largest frame leaves at 115200 baud, which takes 15 ms. */
 #define QUEUE_DEPTH 9u
@@ -21,7 +22,7 @@ static live_mode mode = LIVE_OFF;
 static scan_packer packer;
 static uint32_t next_scan; /* numbered from the start of the mode, lost ones included */
 static uint32_t losses;
-static uint8_t gestures;
+static uint8_t gestures; /* every event carries this count, so a host notices one that it missed */
 
 void live_set_mode(live_mode wanted)
 {
@@ -43,7 +44,7 @@ void live_set_mode(live_mode wanted)
 static void flush_scans(void)
 {
     if (packer.bits != 0u) {
-        frame_send(&packer.packed, 0u, EVENT_SCANS);
+        frame_send(&packer.packed, gestures, EVENT_SCANS);
         packer.bits = 0u;
     }
 }
@@ -66,7 +67,7 @@ static void stream_scan(const uint16_t *counts)
 
 static void print_line(const char *text)
 {
-    board_serial_write((const uint8_t *)text, strlen(text));
+    board_serial_write((const uint8_t *)text, bytes_text_length(text, SIZE_MAX));
     board_serial_write((const uint8_t *)"\r\n", 2u);
 }
 
@@ -96,8 +97,8 @@ static void send_gesture(int32_t answer, uint32_t cycles)
     frame_put_text(event, name, MAX_NAME);
     frame_put(event, 1u, 0u);
     put_ink(event);
-    frame_send(event, gestures, EVENT_GESTURE);
     gestures++;
+    frame_send(event, gestures, EVENT_GESTURE);
 }
 
 void live_poll(void)

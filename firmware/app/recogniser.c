@@ -24,7 +24,9 @@ int32_t recogniser_classify(void)
     if (last_match.slot != STORE_NONE) {
         const uint32_t built_in = (uint32_t)gesture_distance(recogniser_output);
         if (last_match.distance < built_in) {
-            last_match.runner_up = (built_in < last_match.runner_up) ? built_in : last_match.runner_up;
+            if (built_in < last_match.runner_up) {
+                last_match.runner_up = built_in;
+            }
             return last_match.accepted ? (CLASS_COUNT + last_match.slot) : GESTURE_UNKNOWN;
         }
     }

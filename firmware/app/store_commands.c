@@ -21,7 +21,7 @@ static void read_name(const request *asked, size_t at, char name[STORE_MAX_NAME 
     if (length <= STORE_MAX_NAME) {
         (void)memcpy(name, &asked->payload[at], length);
     }
-    if (strlen(name) != length) {
+    if (bytes_text_length(name, STORE_MAX_NAME) != length) {
         name[0] = '\0';
     }
 }

@@ -1,4 +1,4 @@
-/* Little-endian numbers at any address, as the store and the serial protocol hold them. */
+/* Little-endian numbers at any address, and text, as the store and the protocol hold them. */
 #ifndef BYTES_H
 #define BYTES_H
 
@@ -19,6 +19,16 @@ static inline void bytes_put(uint8_t *bytes, size_t size, uint32_t value)
     for (size_t n = 0u; n < size; n++) {
         bytes[n] = (uint8_t)(value >> (8u * n));
     }
+}
+
+/* The length of `text`, but no more than `most`. The C library's strlen takes far more flash. */
+static inline size_t bytes_text_length(const char *text, size_t most)
+{
+    size_t length = 0u;
+    while ((length < most) && (text[length] != '\0')) {
+        length++;
+    }
+    return length;
 }
 
 #endif

@@ -154,7 +154,8 @@ bool journal_read(const journal *log, uint32_t slot, uint32_t offset, void *byte
 static bool append(journal *log, record header, const uint8_t *content)
 {
     const uint32_t span = record_span(header.size);
-    const bool written = (span <= (log->limit - log->end)) && record_write(log->end, header, content);
+    const bool fits = span <= (log->limit - log->end);
+    const bool written = fits && record_write(log->end, header, content);
     if (written) {
         log->end += span;
     }

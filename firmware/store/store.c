@@ -132,7 +132,7 @@ store_status store_draft_add(const store *gestures, store_draft *draft, const in
 /* Finds the named gesture's slot. Failing that, `slot` is the first free one, if any is. */
 static store_status find(const store *gestures, const char *name, uint32_t *slot)
 {
-    const size_t length = strlen(name);
+    const size_t length = bytes_text_length(name, STORE_MAX_NAME + 1u);
     if (gestures->log.status != STORE_OK) {
         return gestures->log.status;
     }
@@ -145,7 +145,7 @@ static store_status find(const store *gestures, const char *name, uint32_t *slot
         store_gesture gesture;
         if (!store_describe(gestures, n - 1u, &gesture)) {
             *slot = n - 1u;
-        } else if (strcmp(gesture.name, name) == 0) {
+        } else if (memcmp(gesture.name, name, length + 1u) == 0) {
             *slot = n - 1u;
             status = STORE_OK;
         } else {
@@ -190,7 +190,7 @@ store_status store_add(store *gestures, const char *name, const store_draft *dra
     }
     if (status == STORE_OK) {
         uint8_t content[MAX_CONTENT] = {0u};
-        (void)memcpy(content, name, strlen(name));
+        (void)memcpy(content, name, bytes_text_length(name, STORE_MAX_NAME));
         status = merge(gestures, slot, content, draft, max_distance);
     }
     return status;

@@ -8,7 +8,7 @@ from typing import Unpack
 
 import numpy as np
 
-from gesturec.data import Dataset, DataSource, read
+from gesturec.data import DataSource, read_for
 from gesturec.deployment import Deployment, DeploymentOptions
 from gesturec.errors import GesturecError, InputError
 from gesturec.files import PathLike, write_file
@@ -18,7 +18,7 @@ from gesturec.link.harness import Check, Harness
 from gesturec.link.inference import RemoteModel
 from gesturec.link.junit import junit_xml
 from gesturec.link.streams import rate_hz, streams_for
-from gesturec.model import ArrayFrontEnd, FoilFrontEnd, Model, ModelSource, load
+from gesturec.model import ArrayFrontEnd, Model, ModelSource, load
 
 # The emulator computes while we wait for it, and on a busy machine that can take long.
 _EMULATOR_PATIENCE_SECONDS = 30.0
@@ -96,9 +96,10 @@ def _verify(
     front_end = model.front_end
     with _reach(model, port, deployment) as connection:
         harness = Harness(RemoteModel(connection, model), deployment, save, checks)
-        dataset = None if data is None else _read(data, model)
+        dataset, given = (None, None) if data is None else read_for(model, data)
+        if dataset is not None and not len(dataset):
+            raise InputError("the data holds no gestures: give some, or leave it out")
         edges = edge_inputs(model.network)
-        given = None if dataset is None else dataset.inputs(front_end, model.network.input_shape)
         streams = streams_for(model, dataset, raw)
 
         answers = harness.check_inputs("edge cases", edges)
@@ -130,14 +131,6 @@ def _verify(
         classes=answers.classes,
         outputs=answers.outputs,
     )
-
-
-def _read(data: DataSource, model: Model) -> Dataset:
-    foil = model.front_end if isinstance(model.front_end, FoilFrontEnd) else FoilFrontEnd()
-    dataset = read(data, foil=foil)
-    if not len(dataset):
-        raise InputError("the data holds no gestures: give some, or leave it out")
-    return dataset
 
 
 @contextmanager

@@ -71,6 +71,7 @@ class Connection:
         with self._port_errors():
             port.timeout = _READ_SECONDS
         self.identity = self._greet()
+        self.events.clear()  # of an earlier host's session
 
     def attempt(self, job: Callable[[], Result]) -> Result:
         """Run `job`, from its start again whenever the board loses its state."""
@@ -119,7 +120,6 @@ class Connection:
     def _greet(self) -> Identity:
         self.budget = _LEAST_BUDGET
         reply = self._exchange(Command.HELLO, b"", self._patience)
-        self.events.clear()
         if reply.payload[:1] != bytes((VERSION,)) or len(reply.payload) < IDENTITY.size:
             raise CheckFailed(
                 f"the board on {self.name} speaks protocol version "
@@ -133,7 +133,8 @@ class Connection:
         encoded = Frame(self._sequence, command, payload).encode()
         self._heard, self._echoed = b"", False
         deadline = time.monotonic() + seconds
-        wait, sends = self._waits.get(command, _FIRST_WAIT), 0
+        wait = first_wait = self._waits.get(command, _FIRST_WAIT)
+        sends = 0
         while sends < MAX_SENDS and (sent := time.monotonic()) < deadline:
             if sends == _SENDS_BEFORE_SHRINKING and self.budget > 2 * _LEAST_BUDGET:
                 raise Interrupted
@@ -141,8 +142,9 @@ class Connection:
                 self._port.write(encoded)
             reply, damaged = self._await_reply(min(sent + wait, deadline))
             if reply is not None:
-                if sends == 0:
-                    wait = max(0.75 * wait + 0.75 * (time.monotonic() - sent), _LEAST_WAIT)
+                # After a timeout it is unknown which sending was answered, and so how soon.
+                if wait == first_wait:
+                    wait = max(wait / 2, 3 * (time.monotonic() - sent), _LEAST_WAIT)
                 self._waits[command] = min(wait, _LONGEST_WAIT)
                 return reply
             # A board that is only slow must not use up the sends.

@@ -70,26 +70,31 @@ def as_file(front_end: FoilFrontEnd | SoundFrontEnd, stream: Stream) -> tuple[st
 def _foil_data(foil: FoilFrontEnd, dataset: data.Dataset | None, gestures: int) -> Iterator[Stream]:
     if dataset is None or dataset.strokes is None:
         return
-    some = dataset.select(range(min(gestures, len(dataset))))
-    recording = some.recording
-    if recording is None or recording.scans.shape[1] != foil.electrodes:
-        recording = data.simulate_recording(some, foil, 0).recording
-    assert recording is not None
-    for number, span in enumerate(recording.spans):
-        yield Stream(f"gesture {number}", _around(recording.scans, span, foil))
+    recording = dataset.recording
+    for number in range(min(gestures, len(dataset))):
+        if recording is not None and recording.scans.shape[1] == foil.electrodes:
+            scans = _around(recording.scans, recording.spans[number], foil)
+        else:
+            scans = _simulated(dataset.strokes.select(np.array([number])), foil)
+        yield Stream(f"gesture {number}", scans)
+
+
+def _simulated(gesture: data.Strokes, foil: FoilFrontEnd) -> np.ndarray:
+    scans, starts = data.simulate_scans(gesture, foil, 0)
+    return scans[starts[0] - _LEAD_SCANS :]
 
 
 def _foil_cases(foil: FoilFrontEnd) -> Iterator[Stream]:
-    recording = data.simulate_recording(data.simulate_strokes(1, 1, 0), foil, 0).recording
-    assert recording is not None
-    gesture = _around(recording.scans, recording.spans[0], foil)
+    strokes = data.simulate_strokes(1, 1, 0).strokes
+    assert strokes is not None
+    gesture = _simulated(strokes, foil)
     idle = gesture[:_LEAD_SCANS]
 
     dead = gesture.copy()
     dead[:, foil.rows // 2] = 0
     yield Stream("a dead electrode", dead)
 
-    touching = gesture[_LEAD_SCANS + int(np.diff(recording.spans[0])[0]) // 2 :]
+    touching = gesture[3 * _LEAD_SCANS :]
     yield Stream("a finger down at power-up", touching)
 
     palm = idle.copy()
