@@ -16,6 +16,7 @@ from gesturec.convert.scales import (
 from gesturec.model import (
     Add,
     AveragePool,
+    DepthwiseConv,
     MaxPool,
     Multiplier,
     Network,
@@ -25,7 +26,7 @@ from gesturec.model import (
     Transpose,
     Weighted,
 )
-from gesturec.model.arithmetic import round_half_away
+from gesturec.model.arithmetic import INT32_MAX, round_half_away
 from gesturec.model.checks import require
 
 W = TypeVar("W", bound=Weighted)
@@ -74,7 +75,7 @@ def quantize(
             scales = np.maximum(scales, np.float32(_LEAST_RATIO * output.scale / sources[0].scale))
             layer = _corrected(layer, scales, seen, sources[0].dequantize(operands[0]))
             rescale = _rescale(sources[0].scale * scales / output.scale, scheme)
-            layer = _rounded(replace(layer, rescale=rescale, output=output), sources[0])
+            layer = rounded_layer(replace(layer, rescale=rescale, output=output), sources[0])
         elif isinstance(layer, Add):
             least = _LEAST_RATIO * max(source.scale for source in sources)
             output = tensor_quantization(real[_survivor(network, index + 1)], scheme, least)
@@ -94,9 +95,27 @@ def requantize(network: Network, like: Network) -> Network:
         if isinstance(layer, Weighted) and isinstance(old, Weighted):
             require(_finite(layer.weights, layer.bias), "the weights are not all finite")
             updated = replace(old, weights=layer.weights, bias=layer.bias)
-            old = _rounded(updated, like.quantizations[old.inputs[0]])
+            old = rounded_layer(updated, like.quantizations[old.inputs[0]])
         layers.append(old)
     return replace(like, layers=layers)
+
+
+def rounded_layer(layer: W, source: Quantization, scales: np.ndarray | None = None) -> W:
+    """Round the real weights and bias of a layer whose `rescale` and `output` are set.
+
+    `scales` are a file's own, whose weights may also be -128.
+    """
+    lowest = -127 if scales is None else -128
+    scales = stored_weight_scales(layer, source) if scales is None else scales
+    weights = rounded_weights(layer.weights, scales, lowest)
+    # Past this bound a bias saturates the output whatever the input, so clipping it is exact.
+    gain = np.abs(weights.reshape(layer.channels, -1), dtype=np.int64).sum(axis=1)
+    reach = gain * (128 + abs(source.zero_point))
+    bound = np.minimum(
+        reach + np.ceil(256 / np.maximum(ratios(layer), 2.0**-32)), INT32_MAX - 128 - reach
+    )
+    bias = round_half_away(layer.bias / (scales * source.scale)).clip(-bound, bound)
+    return replace(layer, weights=weights, bias=bias.astype(np.int32))
 
 
 def dequantize(network: Network) -> Network:
@@ -154,6 +173,34 @@ def scale_channels(layer: W, factor: np.ndarray, offset: np.ndarray | float = 0.
     )
 
 
+def scale_inputs(layer: W, factor: np.ndarray, offset: np.ndarray | float = 0.0) -> W:
+    """The float layer that first makes each input channel `factor * x + offset`, padding too."""
+
+    def spread(values: np.ndarray | float) -> np.ndarray:
+        values = np.broadcast_to(values, factor.shape)
+        if isinstance(layer, DepthwiseConv):
+            return by_channel(np.repeat(values, layer.channels // len(values)), layer.weights)
+        return np.resize(values, layer.weights.shape[-1])
+
+    moved = (layer.weights * spread(offset)).reshape(layer.channels, -1).sum(axis=1)
+    return replace(
+        layer,
+        weights=(layer.weights * spread(factor)).astype(np.float32),
+        bias=(layer.bias + moved).astype(np.float32),
+    )
+
+
+def summing(pool: AveragePool, channels: int) -> DepthwiseConv:
+    """An unpadded mean as a float convolution, whose output can have a finer scale."""
+    return DepthwiseConv(
+        inputs=pool.inputs,
+        activation=pool.activation,
+        weights=np.full((channels, *pool.size), 1 / math.prod(pool.size), np.float32),
+        bias=np.zeros(channels, np.float32),
+        stride=pool.stride,
+    )
+
+
 def calibration_trace(network: Network, calibration: np.ndarray) -> list[np.ndarray]:
     """Every tensor of a float network, for as many of the inputs as bounded memory allows."""
     require(len(calibration), "calibration needs at least one input")
@@ -202,14 +249,3 @@ def _corrected(layer: W, scales: np.ndarray, real: np.ndarray, rounded: np.ndarr
 
 def _rescale(factors: np.ndarray, scheme: Scheme) -> Shift | Multiplier:
     return Multiplier.of(factors) if scheme == "linear" else Shift(round(-math.log2(factors[0])))
-
-
-def _rounded(layer: W, source: Quantization) -> W:
-    """Round the real weights and bias of a layer whose `rescale` and `output` are set."""
-    scales = stored_weight_scales(layer, source)
-    weights = rounded_weights(layer.weights, scales)
-    # Past this bound a bias saturates the output whatever the input, so clipping it is exact.
-    gain = np.abs(weights.reshape(layer.channels, -1), dtype=np.int64).sum(axis=1)
-    bound = np.ceil(gain * (128 + abs(source.zero_point)) + 256 / ratios(layer))
-    bias = round_half_away(layer.bias / (scales * source.scale)).clip(-bound, bound)
-    return replace(layer, weights=weights, bias=bias.astype(np.int32))

@@ -60,8 +60,8 @@ def weight_scales(layer: Weighted, inputs: np.ndarray, scheme: Scheme) -> np.nda
     return candidates[best, np.arange(len(full))]
 
 
-def rounded_weights(weights: np.ndarray, scales: np.ndarray) -> np.ndarray:
-    return round_half_away(weights / by_channel(scales, weights)).clip(-127, 127).astype(np.int8)
+def rounded_weights(weights: np.ndarray, scales: np.ndarray, lowest: int = -127) -> np.ndarray:
+    return round_half_away(weights / by_channel(scales, weights)).clip(lowest, 127).astype(np.int8)
 
 
 def by_channel(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

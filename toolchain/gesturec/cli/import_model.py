@@ -1,0 +1,75 @@
+"""`gesturec import`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from gesturec.board import DEFAULT_BOARD
+from gesturec.cli import options
+from gesturec.cli.printing import print_facts, print_json
+
+_NUMBERS = {
+    "kept": "the file's own int8 weights and scales",
+    "rerounded": "the file's own scales; some weights or factors were rounded again to fit int8",
+}
+
+
+def command(
+    file: Annotated[Path, Argument(metavar="FILE", help="An ONNX, Keras or TFLite model.")],
+    output: options.OutputFile,
+    data: Annotated[
+        Path | None,
+        Option("--data", metavar="DATA", help="Typical inputs; strokes add the foil's front end."),
+    ] = None,
+    quantization: Annotated[
+        Literal["power-of-two", "linear"] | None,
+        Option(help="For a float model; power-of-two unless linear measures clearly closer."),
+    ] = None,
+    foil: options.Foil = "9x13",
+    board: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The board it must fit; else any built-in microcontroller."),
+    ] = None,
+    max_flash: options.MaxFlash = None,
+    max_weights: options.MaxWeights = None,
+    max_ram: options.MaxRam = None,
+    max_latency: options.MaxLatency = None,
+    json: options.Json = False,
+) -> None:
+    """Bring in an ONNX, Keras or TFLite model."""
+    from gesturec.commands.import_model import import_model
+    from gesturec.deployment import DeploymentOptions
+
+    limits = DeploymentOptions(
+        max_flash=max_flash, max_weights=max_weights, max_ram=max_ram, max_latency=max_latency
+    )
+    if board:
+        limits["board"] = board
+    result = import_model(file, output, data=data, quantization=quantization, foil=foil, **limits)
+    if json:
+        print_json(result)
+        return
+    cost, loss = result.estimate, result.loss
+    facts: list[tuple[str, object]] = [
+        ("Model", result.model),
+        ("Input", " x ".join(map(str, result.input_shape))),
+        ("Layers", " ".join(result.layers)),
+        (
+            "Outputs",
+            f"{result.outputs}, {'one for each class' if result.classes else 'no classes'}",
+        ),
+        ("Numbers", _NUMBERS.get(result.numbers, f"calibrated, {result.quantization} int8")),
+    ]
+    if loss:
+        facts.append(("Loss", f"{loss.relative_error:.2%} RMS error against float"))
+        if result.classes:
+            facts.append(("Same class", f"{loss.agreement:.2%} of {loss.inputs:,} inputs"))
+    needed = "" if board or result.board == DEFAULT_BOARD else f" (pass --board {result.board})"
+    facts += [
+        ("Board", result.board + needed),
+        ("Estimated flash", f"{cost.flash_bytes:,} bytes"),
+        ("Estimated RAM", f"{cost.ram_bytes:,} bytes"),
+        ("Estimated latency", f"{cost.latency_ms:.3g} ms"),
+    ]
+    print_facts(facts)
