@@ -34,6 +34,17 @@
 #define GK_ALIGNED
 #endif
 
+/* A function of assembly alone, and its parameters, which C never reads. */
+#define GK_ASSEMBLY static __attribute__((naked, noinline, aligned(4)))
+#define GK_GIVEN __attribute__((unused))
+
+#if defined(__clang__) || (defined(__GNUC__) && (__GNUC__ >= 8))
+#define GK_PRAGMA(text) _Pragma(#text)
+#define GK_UNROLL(times) GK_PRAGMA(GCC unroll times)
+#else
+#define GK_UNROLL(times)
+#endif
+
 #ifndef GESTUREC_CONSTANTS
 #define GESTUREC_CONSTANTS GK_ALIGNED
 #endif
@@ -93,6 +104,14 @@ GK_INLINE int32_t gk_round_once(int32_t sum, int32_t mantissa, int32_t exponent)
     return (mantissa == 0) ? 0 : (int32_t)(((product >> (30 - exponent)) + 1) >> 1);
 }
 
+/* The high word of (sum * 2^left) * mantissa, rounded to nearest or else down. */
+GK_INLINE int32_t gk_upper(int32_t sum, int32_t left, int32_t mantissa, int32_t to_nearest)
+{
+    const int32_t raised = (int32_t)((uint32_t)sum << (uint32_t)left);
+
+    return (int32_t)((((int64_t)raised * mantissa) + ((int64_t)to_nearest * 0x80000000LL)) >> 32);
+}
+
 /* Ties round away from zero. */
 GK_INLINE int32_t gk_mean(int32_t sum, int32_t count)
 {
@@ -128,6 +147,16 @@ GK_INLINE void gk_store4(int8_t *values, uint32_t word)
 #endif
 }
 
+GK_INLINE void gk_store_some(int8_t *values, uint32_t word, int32_t count)
+{
+    uint8_t *const bytes = (uint8_t *)values;
+
+    GK_UNROLL(3)
+    for (int32_t i = 0; i < count; i++) {
+        bytes[i] = (uint8_t)(word >> (8u * (uint32_t)i));
+    }
+}
+
 GK_INLINE uint32_t gk_max4(uint32_t a, uint32_t b)
 {
 #if GK_DSP
@@ -142,6 +171,328 @@ GK_INLINE uint32_t gk_max4(uint32_t a, uint32_t b)
 
     return b ^ ((a ^ b) & ((a_wins << 1u) - (a_wins >> 7u)));
 #endif
+}
+
+/* One statement, so that the compiler loads the four words in a row. */
+GK_INLINE uint32_t gk_max4_of4(uint32_t a, uint32_t b, uint32_t c, uint32_t d)
+{
+#if GK_DSP
+    uint32_t largest = a;
+    uint32_t unused;
+
+    __asm("ssub8 %1, %0, %2\n\tsel %0, %0, %2\n\tssub8 %1, %0, %3\n\tsel %0, %0, %3\n\t"
+          "ssub8 %1, %0, %4\n\tsel %0, %0, %4"
+          : "+&r"(largest), "=&r"(unused) : "r"(b), "r"(c), "r"(d) : "cc");
+    return largest;
+#else
+    return gk_max4(gk_max4(a, b), gk_max4(c, d));
+#endif
+}
+
+/* ---- Binary images, and 16-bit sums stored two to a word, each plus 2^15 ---- */
+
+/* `count` values of 0 or 1 as bits, the first lowest. */
+GK_INLINE uint32_t gk_bits(const int8_t *values, int32_t count)
+{
+    const uint8_t *const bytes = (const uint8_t *)values;
+    uint32_t bits = 0u;
+
+    if ((GK_DSP != 0) && (count == 4)) {
+        bits = (gk_load4(values) * 0x10204080u) >> 28u;
+    } else {
+        GK_UNROLL(10)
+        for (int32_t i = 0; i < count; i++) {
+            bits |= (uint32_t)bytes[i] << (uint32_t)i;
+        }
+    }
+    return bits;
+}
+
+/* Moves a patch of `rows` rows down by one, onto the lowest `width` of `bits`. */
+GK_INLINE uint16_t gk_slide(uint32_t patch, uint32_t bits, uint32_t width, uint32_t rows)
+{
+    return (uint16_t)((patch >> width) | ((bits & ((1u << width) - 1u)) << (width * (rows - 1u))));
+}
+
+GK_INLINE int32_t gk_half(uint32_t word, uint32_t upper)
+{
+    return (int32_t)((word >> (16u * upper)) & 0xFFFFu) - 0x8000;
+}
+
+/* Shifts four sums right, and clamps them to 0..127. */
+GK_INLINE uint32_t gk_narrow4(uint32_t even, uint32_t odd, uint32_t bits)
+{
+#if GK_DSP
+    const uint32_t mask = (0x7FFFu >> bits) * 0x10001u;
+    uint32_t low = even;
+    uint32_t high = odd;
+
+    __asm("uqsub16 %0, %0, %2\n\tuqsub16 %1, %1, %2" : "+&r"(low), "+&r"(high) : "r"(0x80008000u));
+    low = (low >> bits) & mask;
+    high = (high >> bits) & mask;
+    __asm("usat16 %0, #7, %0\n\tusat16 %1, #7, %1" : "+r"(low), "+r"(high));
+    return low | (high << 8u);
+#else
+    uint32_t word = 0u;
+
+    GK_UNROLL(4)
+    for (uint32_t n = 0u; n < 4u; n++) {
+        const int32_t sum = gk_half(((n % 2u) == 0u) ? even : odd, n / 2u);
+
+        word |= (uint32_t)(uint8_t)gk_clamp(gk_shift(sum, (int32_t)bits), 0, 127) << (8u * n);
+    }
+    return word;
+#endif
+}
+
+/* Up to 32 pixels in a word: pixel 4 * n + m is bit 8 * m + n. Adds them to `counts`, bytewise. */
+GK_INLINE uint32_t gk_pack32(const int8_t *pixels, int32_t count, uint32_t *counts)
+{
+    uint32_t bits = 0u;
+
+    GK_UNROLL(8)
+    for (int32_t n = 0; n < (count / 4); n++) {
+        const uint32_t four = gk_load4(&pixels[4 * n]);
+
+        bits |= four << (uint32_t)n;
+        *counts += four;
+    }
+    GK_UNROLL(3)
+    for (int32_t m = 0; m < (count % 4); m++) {
+        const uint32_t one = (uint32_t)(uint8_t)pixels[(count & ~3) + m] << (8u * (uint32_t)m);
+
+        bits |= one << (uint32_t)(count / 4);
+        *counts += one;
+    }
+    return bits;
+}
+
+/* Packs up to 1,016 pixels, and returns how many are set. */
+GK_INLINE uint32_t gk_pack_bits(const int8_t *pixels, int32_t count, uint32_t *bits)
+{
+    uint32_t counts = 0u;
+
+    for (int32_t word = 0; word < (count / 32); word++) {
+        bits[word] = gk_pack32(&pixels[32 * word], 32, &counts);
+    }
+    if ((count % 32) != 0) {
+        bits[count / 32] = gk_pack32(&pixels[count & ~31], count % 32, &counts);
+    }
+    counts = (counts & 0x00FF00FFu) + ((counts >> 8u) & 0x00FF00FFu);
+    return (counts & 0xFFFFu) + (counts >> 16u);
+}
+
+/* The place of the highest set bit. */
+GK_INLINE uint32_t gk_top_bit(uint32_t bits)
+{
+#if GK_DSP
+    return 31u ^ (uint32_t)__builtin_clz(bits);
+#else
+    uint32_t place = 0u;
+
+    GK_UNROLL(5)
+    for (uint32_t step = 16u; step != 0u; step /= 2u) {
+        place += ((bits >> (place + step)) != 0u) ? step : 0u;
+    }
+    return place;
+#endif
+}
+
+/* Lists `step` times the number of each pixel whose bit differs from `flip`; returns the end. */
+GK_INLINE const uint32_t *gk_list_bits(const uint32_t *bits, int32_t count, uint32_t flip,
+                                       uint32_t step, uint32_t *list)
+{
+    const uint32_t fours = (uint32_t)(count % 32) / 4u;
+    const uint32_t ones = (1u << (8u * (uint32_t)(count % 4))) - 1u;
+    const uint32_t in_last = (((1u << fours) - 1u) * 0x01010101u) | ((ones & 0x01010101u) << fours);
+    uint32_t *next = list;
+
+    for (int32_t word = 0; word < ((count + 31) / 32); word++) {
+        uint32_t left = bits[word] ^ ((word < (count / 32)) ? flip : (flip & in_last));
+
+        while (left != 0u) {
+            const uint32_t place = gk_top_bit(left);
+
+            left ^= 1u << place;
+            *next = ((32u * (uint32_t)word) + (4u * (place % 8u)) + (place / 8u)) * step;
+            next = &next[1];
+        }
+    }
+    return next;
+}
+
+/* Adds the four weights in each of `first` and `second` to their sums. */
+GK_INLINE void gk_add8(uint32_t sums[4], uint32_t first, uint32_t second)
+{
+#if GK_DSP
+    __asm("sxtab16 %0, %0, %4\n\tsxtab16 %1, %1, %4, ror #8\n\t"
+          "sxtab16 %2, %2, %5\n\tsxtab16 %3, %3, %5, ror #8"
+          : "+&r"(sums[0]), "+&r"(sums[1]), "+&r"(sums[2]), "+&r"(sums[3]) : "r"(first), "r"(second));
+#else
+    /* Flipping a weight's sign bit adds 128 to it. */
+    sums[0] += ((first ^ 0x80808080u) & 0x00FF00FFu) - 0x00800080u;
+    sums[1] += (((first ^ 0x80808080u) >> 8u) & 0x00FF00FFu) - 0x00800080u;
+    sums[2] += ((second ^ 0x80808080u) & 0x00FF00FFu) - 0x00800080u;
+    sums[3] += (((second ^ 0x80808080u) >> 8u) & 0x00FF00FFu) - 0x00800080u;
+#endif
+}
+
+/* Adds up to four words of weights, at each listed offset from `columns`, to `starts`. */
+GK_INLINE void gk_add_columns(const uint32_t *columns, const uint32_t *list, const uint32_t *end,
+                              const uint32_t *starts, uint32_t *sums, int32_t words)
+{
+    uint32_t held[8] = {0u, 0u, 0u, 0u, 0u, 0u, 0u, 0u};
+
+    GK_UNROLL(8)
+    for (int32_t n = 0; n < (2 * words); n++) {
+        held[n] = starts[n];
+    }
+    for (const uint32_t *next = list; next != end; next = &next[1]) {
+        const uint32_t *const column = &columns[*next];
+
+        gk_add8(&held[0], column[0], (words > 1) ? column[1] : 0u);
+        if (words > 2) {
+            gk_add8(&held[4], column[2], (words > 3) ? column[3] : 0u);
+        }
+    }
+    GK_UNROLL(8)
+    for (int32_t n = 0; n < (2 * words); n++) {
+        sums[n] = held[n];
+    }
+}
+
+/* ---- Widened values: 16 bits each, less their zero point, in pairs that fill a word ---- */
+
+#if GK_DSP
+GK_INLINE void gk_widen4(uint32_t word, int16_t *wide, int32_t zero_point)
+{
+    const uint32_t offsets = (uint32_t)(uint16_t)-zero_point * 0x10001u;
+    uint32_t even;
+    uint32_t odd;
+
+    __asm("sxtab16 %0, %1, %2" : "=r"(even) : "r"(offsets), "r"(word));
+    __asm("sxtab16 %0, %1, %2, ror #8" : "=r"(odd) : "r"(offsets), "r"(word));
+    gk_store4((int8_t *)&wide[0], even);
+    gk_store4((int8_t *)&wide[2], odd);
+}
+#endif
+
+/* Each whole four come out in the order 0, 2, 1, 3. An odd count is padded with a zero. */
+GK_INLINE void gk_widen(const int8_t *values, int16_t *wide, int32_t count, int32_t zero_point)
+{
+    const int8_t *from = values;
+    int16_t *to = wide;
+
+#if GK_DSP
+    for (const int8_t *const end = &values[count & ~15]; from != end; from = &from[16]) {
+        const uint32_t first = gk_load4(&from[0]);
+        const uint32_t second = gk_load4(&from[4]);
+        const uint32_t third = gk_load4(&from[8]);
+        const uint32_t fourth = gk_load4(&from[12]);
+
+        gk_widen4(first, &to[0], zero_point);
+        gk_widen4(second, &to[4], zero_point);
+        gk_widen4(third, &to[8], zero_point);
+        gk_widen4(fourth, &to[12], zero_point);
+        to = &to[16];
+    }
+    GK_UNROLL(3)
+    for (int32_t i = 0; i < (count & 12); i += 4) {
+        gk_widen4(gk_load4(from), to, zero_point);
+        from = &from[4];
+        to = &to[4];
+    }
+#else
+    for (const int8_t *const end = &values[count & ~3]; from != end; from = &from[4]) {
+        to[0] = (int16_t)(from[0] - zero_point);
+        to[1] = (int16_t)(from[2] - zero_point);
+        to[2] = (int16_t)(from[1] - zero_point);
+        to[3] = (int16_t)(from[3] - zero_point);
+        to = &to[4];
+    }
+#endif
+    GK_UNROLL(3)
+    for (int32_t i = 0; i < (count & 3); i++) {
+        to[i] = (int16_t)(from[i] - zero_point);
+    }
+    if ((count & 1) != 0) {
+        to[count & 3] = 0;
+    }
+}
+
+/* Widens `windows` stretches of `count` values from a row of `size`. The first starts at `start`,
+ * each next one `step` further; what lies outside the row is zero. */
+GK_INLINE void gk_gather(const int8_t *row, int32_t size, int16_t *wide, int32_t windows,
+                         int32_t start, int32_t step, int32_t count, int32_t zero_point)
+{
+    int16_t *to = wide;
+
+    for (int32_t first = start; first < (start + (windows * step)); first += step) {
+        if ((first >= 0) && (first <= (size - count))) {
+            GK_UNROLL(16)
+            for (int32_t i = 0; i < count; i++) {
+                to[i] = (int16_t)(row[first + i] - zero_point);
+            }
+        } else {
+            for (int32_t i = first; i < (first + count); i++) {
+                to[i - first] = (int16_t)(((i >= 0) && (i < size)) ? (row[i] - zero_point) : 0);
+            }
+        }
+        if ((count & 1) != 0) {
+            to[count] = 0;
+        }
+        to = &to[count + (count & 1)];
+    }
+}
+
+/* Moves an even count of values to a lower address. */
+GK_INLINE void gk_move(const int16_t *from, int16_t *to, int32_t count)
+{
+    int32_t i = 0;
+
+#if GK_DSP
+    for (; i < (count & ~7); i += 8) {
+        const uint32_t first = gk_load4((const int8_t *)&from[i]);
+        const uint32_t second = gk_load4((const int8_t *)&from[i + 2]);
+        const uint32_t third = gk_load4((const int8_t *)&from[i + 4]);
+        const uint32_t fourth = gk_load4((const int8_t *)&from[i + 6]);
+
+        gk_store4((int8_t *)&to[i], first);
+        gk_store4((int8_t *)&to[i + 2], second);
+        gk_store4((int8_t *)&to[i + 4], third);
+        gk_store4((int8_t *)&to[i + 6], fourth);
+    }
+#endif
+    for (; i < count; i += 2) {
+        to[i] = from[i];
+        to[i + 1] = from[i + 1];
+    }
+}
+
+/* Adds the products of `pairs` pairs of values to the sums of two channels, whose weights share
+ * halfwords `step` apart. If `borrowed`, the second sum takes each halfword whole, and may wrap. */
+GK_INLINE void gk_add_pairs(uint32_t sums[2], const int16_t *values, const int16_t *weights,
+                            int32_t pairs, int32_t step, int32_t borrowed)
+{
+    for (int32_t i = 0; i < pairs; i++) {
+        for (int32_t half = 0; half < 2; half++) {
+            const int32_t value = values[(2 * i) + half];
+            const int32_t both = weights[(i * step) + half];
+
+            sums[0] += (uint32_t)(value * (int8_t)both);
+            sums[1] += (uint32_t)(value * ((borrowed != 0) ? both : gk_shift(both, 8)));
+        }
+    }
+}
+
+/* Adds one product to each of four channels' sums. The odd ones' weights lie `step` further. */
+GK_INLINE void gk_add_depthwise(uint32_t sums[4], const int16_t *values, const int16_t *weights,
+                                int32_t step)
+{
+    sums[0] += (uint32_t)(values[0] * weights[0]);
+    sums[2] += (uint32_t)(values[1] * weights[1]);
+    sums[1] += (uint32_t)(values[2] * weights[step]);
+    sums[3] += (uint32_t)(values[3] * weights[step + 1]);
 }
 
 /* ---- Layers ---- */
@@ -260,7 +611,7 @@ GK_INLINE gk_match gk_nearest(const int8_t *vector, int32_t size, const int8_t *
         int32_t distance = 0;
 
 #if GK_DSP
-        _Pragma("GCC unroll 8")
+        GK_UNROLL(8)
         for (int32_t i = 0; i < whole; i += 4) {
             distance = gk_distance4(distance, gk_load4(&vector[i]), gk_load4(&prototype[i]), squared);
         }

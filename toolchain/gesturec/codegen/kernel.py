@@ -58,10 +58,10 @@ def has_dsp(board: Board) -> bool:
     return board.core != "cortex-m0plus"
 
 
-def flash_stalls(board: Board, fetched_bytes: float) -> float:
+def flash_stalls(board: Board, fetched_bytes: float, jumps: float = 0) -> float:
     """The cycles spent waiting for code or constants that are not in the cache."""
     timing = board.flash_timing
-    return fetched_bytes * timing.read_cycles / timing.read_bytes if timing else 0
+    return fetched_bytes * 3 / 16 + 4 * jumps if timing else 0
 
 
 def fetched_in_passes(board: Board, size: float, passes: float) -> float:

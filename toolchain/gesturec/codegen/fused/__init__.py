@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from gesturec.board import Board
-from gesturec.codegen.fused import elementwise, loops, pooling
+from gesturec.codegen.fused import columns, elementwise, loops, pooling, tables, tiles
 from gesturec.codegen.fused.site import Site
 from gesturec.codegen.kernel import Kernel
 from gesturec.codegen.program import Library
@@ -11,6 +11,9 @@ from gesturec.deployment import Deployment
 from gesturec.model import Network
 
 METHODS: tuple[Callable[[Site], Iterable[Kernel]], ...] = (
+    tables.kernels,
+    columns.kernels,
+    tiles.kernels,
     loops.kernels,
     pooling.kernels,
     elementwise.kernels,

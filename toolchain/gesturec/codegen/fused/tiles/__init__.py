@@ -1,0 +1,120 @@
+"""Register tiles for convolutions and dense layers: two products an instruction.
+
+The input is widened to 16 bits, whole or a band of rows at a time, and its zero point taken off.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+from gesturec.codegen.fused.site import Site
+from gesturec.codegen.fused.tiles.assembly import STACK_BYTES, write_assembly
+from gesturec.codegen.fused.tiles.ending import Ending
+from gesturec.codegen.fused.tiles.geometry import Geometry, Tiling, geometries, packed_weights
+from gesturec.codegen.fused.tiles.pricing import portable_tiling, tilings
+from gesturec.codegen.fused.tiles.schedule import Product
+from gesturec.codegen.fused.windows import Axis, stretches
+from gesturec.codegen.kernel import Code, Kernel, fetched_in_passes
+from gesturec.codegen.text import render_code
+from gesturec.model import Weighted, Windowed
+
+
+class _Band(NamedTuple):
+    """Scratch holds `held` input rows, which give `rows` output rows; None for the whole image."""
+
+    rows: int | None
+    held: int
+    calls: int
+    cycles: float
+    code_bytes: int
+    in_place: bool
+
+
+def kernels(site: Site) -> Iterator[Kernel]:
+    if not isinstance(site.layer, Weighted) or not (ending := Ending(site)).fits:
+        return
+    price = ending.price(site.dsp)
+    for geometry in geometries(site):
+        product: Product = "borrowed" if ending.borrows else "bytes"
+        product = "depthwise" if geometry.kind == "depthwise" else product
+        bands = list(_bands(site, geometry))
+        options = (
+            tilings(geometry, product, price, site.stalls(1))
+            if site.dsp
+            else [portable_tiling(geometry, price)]
+        )
+        for option in options:
+            tiling = option.tiling
+            constants = option.weight_bytes + 4 * ending.words * option.channels
+            for band in bands:
+                code = option.code_bytes + band.code_bytes
+                fetched = fetched_in_passes(site.board, code + constants, band.calls)
+                yield Kernel(
+                    f"{tiling.pixels}x{tiling.channels} tiles{', by rows' if band.rows else ''}",
+                    partial(_write, site, geometry, tiling, product, ending, band),
+                    option.cycles + band.calls * option.call_cycles + band.cycles,
+                    site.stalls(fetched, jumps=8 + option.channels / 2),
+                    code + constants,
+                    scratch_bytes=4 * band.held * geometry.row_words,
+                    stack_bytes=STACK_BYTES + (56 if band.rows else 24),
+                    in_place=band.in_place,
+                )
+
+
+def _bands(site: Site, geometry: Geometry) -> Iterator[_Band]:
+    down, depth = geometry.down, geometry.depth
+    if geometry.kind == "gathered":
+        per_pixel, code = 5 + 2.4 * depth + (8 if site.source.zero_point else 0) * depth / 8, 220
+    elif depth % 4:
+        per_pixel, code = 6 + 1.7 * depth + depth % 4, 110
+    else:
+        per_pixel, code = 1.7 * depth, 100
+    used = min(down.extent, down.reach - down.before)
+    widening = 25 + used * geometry.across.extent * per_pixel * (1 if site.dsp else 4)
+    calls = len(stretches(down))
+    yield _Band(None, used, calls, widening + 12 * calls, code + 20 * calls, True)
+    input_row, output_row = site.input_size // down.extent, site.output_size // down.outputs
+    # An output row may only overwrite input rows that are already in scratch.
+    in_place = all(
+        (y + 1) * output_row <= (down.start(y) + down.taps) * input_row
+        for y in (0, down.outputs - 1)
+    )
+    for rows in (4, 1):
+        held = (rows - 1) * down.stride + down.taps
+        if held < used:
+            calls = sum(-(-stretch.count // rows) for stretch in stretches(down))
+            moved = (down.outputs / rows) * max(0, down.taps - down.stride) * geometry.row_words
+            cycles = widening + 70 * calls + moved * (3.2 if site.dsp else 14)
+            yield _Band(rows, held, calls, cycles, code + 220, in_place)
+
+
+def _write(
+    site: Site,
+    geometry: Geometry,
+    tiling: Tiling,
+    product: Product,
+    ending: Ending,
+    band: _Band,
+    symbol: str,
+) -> Code:
+    layer, borrowed = site.layer, product == "borrowed"
+    assert isinstance(layer, Weighted)
+    weights = packed_weights(layer, geometry, tiling.channels, borrowed)
+    return render_code(
+        "tiles.c.j2",
+        symbol,
+        site=site,
+        geometry=geometry,
+        tiling=tiling,
+        product=product,
+        ending=ending,
+        band=band,
+        stretches=stretches(geometry.down),
+        gathered=Axis.pair(layer, site.shape, site.result)[1]
+        if isinstance(layer, Windowed)
+        else None,
+        weights=weights,
+        kernel_row=weights[0, 0].size,
+        constants=ending.constants(tiling.channels, borrowed),
+        assembly=write_assembly(geometry, tiling, product, ending) if site.dsp else "",
+    )

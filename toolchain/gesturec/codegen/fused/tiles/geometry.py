@@ -1,0 +1,131 @@
+"""Any weighted layer as a convolution over pairs of 16-bit values, and its cut into tiles."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from gesturec.codegen.fused.site import Site
+from gesturec.codegen.fused.windows import Axis
+from gesturec.model import Dense, DepthwiseConv, Weighted, Windowed
+
+_WIDEST_FOLD = 32
+
+Taps = tuple[tuple[int, ...], ...]  # for each kernel column, the tile's pixels that it reaches
+
+
+class Geometry(NamedTuple):
+    """The widened image, with `depth` values a pixel, and the window that moves over it.
+
+    Padding is never stored: taps that fall in it are left out. A `gathered` image has a pixel for
+    each output column, which holds that column's whole kernel row.
+    """
+
+    down: Axis
+    across: Axis
+    depth: int
+    channels: int
+    kind: Literal["conv", "gathered", "depthwise"] = "conv"
+
+    @property
+    def pixel_words(self) -> int:
+        return (self.depth + 1) // 2
+
+    @property
+    def row_words(self) -> int:
+        return self.across.extent * self.pixel_words
+
+    @property
+    def pairs(self) -> int:
+        """The words of a pixel that one tile reads."""
+        return 2 if self.kind == "depthwise" else self.pixel_words
+
+
+class Tiling(NamedTuple):
+    """A tile of `pixels` by `channels` sums stays in registers.
+
+    One pass of the inner loop takes `unroll` pairs. With `rows_unrolled` there is no such loop.
+    """
+
+    pixels: int
+    channels: int
+    unroll: int
+    rows_unrolled: bool = False
+
+
+class Run(NamedTuple):
+    """`count` tiles side by side that share their code."""
+
+    count: int
+    pixels: int
+    taps: Taps
+
+
+def geometries(site: Site) -> Iterator[Geometry]:
+    layer, (rows, columns, depth), channels = site.layer, site.shape, site.result[2]
+    if isinstance(layer, Dense):
+        yield Geometry(Axis(1, 1), Axis(1, 1), site.input_size, channels)
+        return
+    assert isinstance(layer, Windowed)
+    down, across = Axis.pair(layer, site.shape, site.result)
+    if isinstance(layer, DepthwiseConv) and depth > 1:
+        if depth == channels and depth % 4 == 0:
+            yield Geometry(down, across, depth, channels, "depthwise")
+    elif layer.window == layer.stride == (1, 1):
+        # Pixels are independent, so any width will do, and a wide row wastes least on its end.
+        pixels = rows * columns
+        widths = (n for n in range(1, _WIDEST_FOLD + 1) if pixels % n == 0)
+        for width in sorted({columns, max(widths)}):
+            yield Geometry(
+                Axis(pixels // width, pixels // width), Axis(width, width), depth, channels
+            )
+    else:
+        yield Geometry(down, across, depth, channels)
+        if depth % 2 or depth < 4:
+            columns = across.outputs
+            yield Geometry(down, Axis(columns, columns), across.taps * depth, channels, "gathered")
+
+
+@lru_cache(maxsize=4096)
+def runs(across: Axis, pixels: int) -> tuple[Run, ...]:
+    """The tiles of one output row, from left to right."""
+
+    def tile(first: int) -> tuple[int, Taps]:
+        spans = [across.inside(x) for x in range(first, min(first + pixels, across.outputs))]
+        reached = (
+            tuple(pixel for pixel, span in enumerate(spans) if tap in span)
+            for tap in range(across.taps)
+        )
+        return len(spans), tuple(reached)
+
+    tiles = map(tile, range(0, across.outputs, pixels))
+    return tuple(Run(len(list(same)), *shape) for shape, same in groupby(tiles))
+
+
+def channel_groups(channels: int, size: int) -> np.ndarray:
+    """The channels of each tile. The last group overlaps the one before, so that it needs no code
+    of its own; a layer narrower than the tile repeats its last channel."""
+    starts = np.minimum(np.arange(0, channels, size), max(channels - size, 0))
+    return np.minimum(starts[:, None] + np.arange(size), channels - 1)
+
+
+def packed_weights(layer: Weighted, geometry: Geometry, size: int, borrowed: bool) -> np.ndarray:
+    """Halfwords by group, kernel row, pair, kernel column, pair of channels, value of the pair.
+
+    A halfword holds the weights of two channels: as `256 * odd + even` if `borrowed`, else as two
+    bytes. A depthwise one holds one weight.
+    """
+    shape = (geometry.channels, geometry.down.taps, geometry.across.taps, -1)
+    grouped = layer.weights.reshape(shape).astype(np.int16)[channel_groups(geometry.channels, size)]
+    if geometry.kind == "depthwise":
+        return grouped.reshape(-1, 2, 2, *shape[1:3]).transpose(0, 3, 2, 4, 1)
+    order = np.arange(geometry.depth)
+    if geometry.kind == "conv":  # widening leaves each four values as 0, 2, 1, 3
+        whole = geometry.depth // 4 * 4
+        order[:whole] = order[:whole].reshape(-1, 4)[:, [0, 2, 1, 3]].ravel()
+    grouped = np.pad(grouped[..., order], [(0, 0)] * 4 + [(0, geometry.depth % 2)])
+    even, odd = grouped[:, 0::2], grouped[:, 1::2]
+    halves = 256 * odd + (even if borrowed else even & 255)
+    return halves.reshape(*halves.shape[:4], -1, 2).transpose(0, 2, 4, 3, 1, 5)
