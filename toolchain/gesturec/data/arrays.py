@@ -15,7 +15,15 @@ from gesturec.data.raster import foil_window
 from gesturec.errors import InputError
 from gesturec.model import ArrayFrontEnd, FoilFrontEnd, FrontEnd, Shape
 
-_DAMAGE = (ValueError, EOFError, SyntaxError, TokenError, zipfile.BadZipFile, zlib.error)
+_DAMAGE = (
+    ValueError,
+    EOFError,
+    SyntaxError,
+    TokenError,
+    zipfile.BadZipFile,
+    zlib.error,
+    RuntimeError,
+)
 
 
 def load(path: Path) -> tuple[np.ndarray, tuple[str, ...] | None]:
@@ -39,11 +47,13 @@ def load(path: Path) -> tuple[np.ndarray, tuple[str, ...] | None]:
 
 
 def checked(values: np.ndarray, name: str) -> np.ndarray:
-    """`values` as float32, if they can be gestures."""
+    """`values` as float32, or as int8 if they are that, provided that they can be gestures."""
     if values.dtype.kind not in "biuf":
         raise InputError(f"{name} holds {values.dtype} values: gestures must be real numbers")
     if values.ndim == 0 or values.size == 0:
         raise InputError(f"{name} holds no gestures: its shape is {values.shape}")
+    if values.dtype == np.int8:
+        return values
     with np.errstate(over="ignore"):
         values = values.astype(np.float32, copy=False)
     finite = np.isfinite(values).reshape(len(values), -1).all(axis=1)
@@ -90,7 +100,7 @@ def inputs(values: np.ndarray, front_end: FrontEnd, shape: Shape) -> np.ndarray:
     values = values.reshape(len(values), *own)
     if isinstance(front_end, ArrayFrontEnd) and front_end.axes:
         values = values.transpose(0, *(axis + 1 for axis in front_end.axes))
-    return values.reshape(len(values), *shape)
+    return values.reshape(len(values), *shape).astype(np.float32, copy=False)
 
 
 def _read(file: IO[bytes], path: Path) -> np.ndarray:

@@ -5,6 +5,7 @@ from pathlib import Path
 from gesturec.errors import InputError
 
 MAX_BYTES = 2**30  # of one file, unpacked
+MAX_CELLS = 250_000_000  # of one table
 MAX_FILES = 500_000  # in one folder
 MAX_PIXELS = 64_000_000  # of one picture
 

@@ -41,8 +41,10 @@ def read_folder(folder: Path) -> Dataset:
 def of_files(paths: list[Path], folder: Path) -> Dataset:
     labels = tuple(path.parent.name for path in paths) if paths[0].parent != folder else None
     ids = tuple(f"{path.parent.name}/{path.name}" if labels else path.name for path in paths)
-    named = all("-" in path.stem[1:] for path in paths)
-    users = tuple(path.stem.partition("-")[0] for path in paths) if named else None
+    prefixes = tuple(path.stem.partition("-")[0] for path in paths)
+    # In `swipe/swipe-01.png` the prefix is no person, and splitting by it would hold out a class.
+    named = all("-" in path.stem[1:] for path in paths) and prefixes != labels
+    users = prefixes if named else None
     if paths[0].suffix.lower() in _SOUND_SUFFIXES:
         return Dataset(sounds=tuple(paths), labels=labels, users=users, ids=ids)
     return Dataset(pictures=tuple(paths), labels=labels, users=users, ids=ids)

@@ -7,9 +7,9 @@ import numpy as np
 
 from gesturec.data import arrays, folders, pictures
 from gesturec.data.dataset import Dataset
+from gesturec.data.delimited import first_lines, read_table, read_text_file
 from gesturec.data.recordings import is_recording, read_recording
 from gesturec.data.stroke_csv import read_strokes
-from gesturec.data.tables import first_lines, read_table, read_text_file
 from gesturec.data.unipen import is_unipen, read_unipen
 from gesturec.errors import InputError
 from gesturec.files import PathLike
@@ -43,7 +43,15 @@ def read_for(model: Model, source: DataSource) -> tuple[Dataset, np.ndarray]:
     """The gestures as the model's own front end reads them, and their real-valued inputs."""
     front_end = model.front_end
     dataset = read(source, foil=front_end if isinstance(front_end, FoilFrontEnd) else _DEFAULT_FOIL)
-    return dataset, dataset.inputs(front_end, model.network.input_shape)
+    inputs = dataset.inputs(front_end, model.network.input_shape)
+    if model.reference is None and not model.network.binary_input and _is_int8(dataset):
+        # A model that came as int8 takes int8 arrays as its source did: already quantized.
+        inputs = model.network.quantizations[0].dequantize(inputs.astype(np.int8))
+    return dataset, inputs
+
+
+def _is_int8(dataset: Dataset) -> bool:
+    return dataset.arrays is not None and dataset.arrays.dtype == np.int8
 
 
 def _read_path(path: Path, foil: FoilFrontEnd) -> Dataset:

@@ -88,12 +88,11 @@ def recording_csv(dataset: Dataset) -> str:
 
 def _electrode_names(table: Table, foil: FoilFrontEnd) -> list[str]:
     names: list[list[str]] = []
-    for axis in ("row", "col"):
+    for axis, expected in ("row", foil.rows), ("col", foil.columns):
         numbers = [int(name[3:]) for name in table.frame if name.startswith(axis)]
-        expected = getattr(foil, "rows" if axis == "row" else "columns")
         first = 1 if 0 not in numbers and len(numbers) == expected else 0
-        names.append([f"{axis}{n}" for n in range(first, max(numbers, default=0) + 1)[:1000]])
-        table.require(names[-1][:64], "a foil recording needs a column for every electrode")
+        names.append([f"{axis}{n}" for n in range(first, max(numbers, default=0) + 1)])
+        table.require(names[-1], "a foil recording needs a column for every electrode")
     rows, columns = names
     if (len(columns), len(rows)) != (foil.columns, foil.rows):
         raise InputError(

@@ -10,6 +10,8 @@ from gesturec.data.strokes import Strokes, offsets
 from gesturec.data.tables import Table, csv_text
 from gesturec.progress import note
 
+_ROWS_OF_A_BLOCK = 4
+
 
 def read_strokes(table: Table) -> Dataset:
     """Gestures come in the order of their first rows, and points in the order of `t`, if given."""
@@ -29,10 +31,12 @@ def read_strokes(table: Table) -> Dataset:
 
     strokes = _stroke_numbers(table) if "stroke" in table else np.zeros(len(points))
     times = table.numbers_or_nan("t") if "t" in table else None
-    if times is not None and np.isfinite(times).all():
+    if times is not None and not np.isfinite(times).all():
+        times = None
+    order = np.argsort(gestures, kind="stable")
+    _refuse_reused_samples(table, gestures, order, strokes, times)
+    if times is not None:
         order = np.lexsort((times, strokes, gestures))
-    else:
-        order = np.argsort(gestures, kind="stable")
     starts = offsets(np.bincount(gestures))
     pen_down = np.diff(strokes[order], prepend=0) == 0
     pen_down[starts[:-1]] = False
@@ -69,9 +73,35 @@ def texts_or_none(table: Table, name: str, codes: np.ndarray) -> tuple[str, ...]
     return None
 
 
+def _refuse_reused_samples(
+    table: Table,
+    gestures: np.ndarray,
+    order: np.ndarray,
+    strokes: np.ndarray,
+    times: np.ndarray | None,
+) -> None:
+    """Joined files each count from 0, so a sample starts over further down. Rows that are
+    interleaved or shuffled look different: they do not come in blocks."""
+    if len(gestures) < _ROWS_OF_A_BLOCK * (1 + np.count_nonzero(np.diff(gestures))):
+        return
+    again = (np.diff(gestures[order]) == 0) & (np.diff(order) > 1)
+    firsts = order[offsets(np.bincount(gestures))[:-1]][gestures[order[1:]]]
+    again &= strokes[order[1:]] == strokes[firsts]
+    if times is not None:
+        again &= times[order[1:]] <= times[order[:-1]]
+    if again.any():
+        raise table.fault(
+            int(order[1:][again].min()),
+            "this sample began further up, and here it starts over. Give each gesture a sample "
+            "of its own, or keep its lines together",
+        )
+
+
 def _stroke_numbers(table: Table) -> np.ndarray:
     """Ranks in which stroke 10 comes after stroke 9."""
     codes, texts = table.text("stroke")
+    if codes.any() and not codes.all():
+        raise table.fault(int(codes.argmin()), "stroke is empty. Fill it in on every line")
     return np.argsort(sorted(range(len(texts)), key=lambda code: len(texts[code])))[codes]
 
 
