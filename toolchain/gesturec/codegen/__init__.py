@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import cast
 
 from gesturec.codegen.kernel import Backend
-from gesturec.codegen.planner import Planner
+from gesturec.codegen.planner import Plan, Planner
 from gesturec.codegen.program import Cost, Program, Step
 from gesturec.codegen.sources import write_program
 from gesturec.codegen.text import check_name
@@ -27,20 +27,30 @@ _WORDS = {
 
 def estimate(model: Model, deployment: Deployment) -> Cost:
     """The cost of the code that `generate_c` would write, or of the closest to the limits."""
-    planner = Planner(model, _backend(deployment), deployment.board)
-    return planner.best(deployment.limits_for(model.limits)).cost
+    return _plan(model, deployment).cost
 
 
 def generate_c(model: Model, deployment: Deployment, name: str = DEFAULT_NAME) -> Program:
     """The fastest code within the limits. The same arguments give the same bytes."""
     check_name(name)
-    backend = _backend(deployment)
-    planner = Planner(model, backend, deployment.board)
-    limits = deployment.limits_for(model.limits)
-    plan = planner.best(limits)
+    plan = _plan(model, deployment)
+    limits = deployment.limits_for(Limits())
     if broken := limits.exceeded_by(plan.cost):
         raise CheckFailed("; ".join(_refusal(n, plan.cost, limits, deployment) for n in broken))
-    return write_program(model, plan, backend.library(deployment), deployment, name)
+    return write_program(model, plan, _backend(deployment).library(deployment), deployment, name)
+
+
+def _plan(model: Model, deployment: Deployment) -> Plan:
+    """The limits stored with a model were set for one back end and board, so they only guide."""
+    planner = Planner(model, _backend(deployment), deployment.board)
+    wished, binding = deployment.limits_for(model.limits), deployment.limits_for(Limits())
+    plan = planner.best(wished)
+    sizes = Limits(wished.flash_bytes, ram_bytes=wished.ram_bytes)
+    return (
+        planner.best(binding)
+        if wished != binding and binding.within(sizes).exceeded_by(plan.cost)
+        else plan
+    )
 
 
 def _backend(deployment: Deployment) -> Backend:

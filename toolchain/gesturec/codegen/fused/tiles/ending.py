@@ -152,9 +152,8 @@ class Ending:
             lines += [line for total in sums for line in self._raise(total, excess)]
             for pixel, total in enumerate(sums):
                 lines += self._lower(total, excess)
-                lines.append(
-                    f"strb {total}, [{OUTPUTS}, #{first_output + pixel * channels + channel}]"
-                )
+                place = first_output + pixel * channels + channel
+                lines.append(f"strb {total}, [{OUTPUTS}, #{place}]")
             yield lines
 
     def _raise(self, total: str, excess: int) -> Iterator[str]:
