@@ -42,6 +42,8 @@ def search(
     """
     store, executor = store or TrialStore(), executor or InlineExecutor()
     in_flight = in_flight or executor.workers
+    if all(trial.error is None for trial in store.trials()):
+        store.clear()  # when nothing worked the set-up was at fault, and may be mended by now
     runner = _Runner(train, store, executor, on_trial)
     if runner.ended.keys() >= set(range(trials)):
         return store.trials()

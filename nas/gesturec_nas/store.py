@@ -34,6 +34,10 @@ class TrialStore:
         with self._explained(), self._database:
             self._database.execute("INSERT INTO trials VALUES (?, ?, ?)", row)
 
+    def clear(self) -> None:
+        with self._explained(), self._database:
+            self._database.execute("DELETE FROM trials")
+
     def trials(self) -> list[Trial]:
         with self._explained():
             rows = self._database.execute("SELECT trial FROM trials ORDER BY number").fetchall()

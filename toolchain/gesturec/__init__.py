@@ -12,9 +12,9 @@ from gesturec.errors import CheckFailed, GesturecError, InputError, MissingTool
 __version__ = "0.1.0"
 
 _COMMANDS = (
-    "build", "demo", "emulate", "enroll", "evaluate", "export", "flash", "generate", "import_model",
-    "label", "listen", "monitor", "pareto", "predict", "pretrain", "profile", "record", "run",
-    "verify",
+    "build", "demo", "emulate", "enroll", "evaluate", "export", "flash", "generate", "gestures",
+    "import_model", "label", "listen", "monitor", "pareto", "predict", "pretrain", "profile",
+    "record", "run", "verify",
 )  # fmt: skip
 
 __all__ = ["CheckFailed", "GesturecError", "InputError", "MissingTool"]

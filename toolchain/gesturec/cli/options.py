@@ -25,7 +25,10 @@ Compiler = Annotated[
 CmsisNn = Annotated[
     Path | None, Option("--cmsis-nn", metavar="DIR", help="CMSIS-NN sources (version 5 to 7).")
 ]
-Foil = Annotated[str, Option(metavar="COLUMNSxROWS", help="Electrodes of the foil.")]
+Foil = Annotated[
+    str,
+    Option(metavar="COLUMNSxROWS", help="The foil's electrodes; in full 9x13,touch=60,lift=400ms."),
+]
 Port = Annotated[
     str | None, Option("--port", metavar="PORT", help="Serial port or pyserial URL of the board.")
 ]
@@ -45,4 +48,8 @@ MaxRam = Annotated[
 ]
 MaxLatency = Annotated[
     str | None, Option(metavar="TIME", help="Limit on worst-case latency, as 0.5ms.")
+]
+RunOutput = Annotated[Path, Option("--output", "-o", metavar="RUN", help="The run folder.")]
+Trials = Annotated[
+    int | None, Option(metavar="N", help="Networks to try; a larger number extends a run.")
 ]

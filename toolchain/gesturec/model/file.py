@@ -55,10 +55,15 @@ def read(path: Path, kind: Any) -> Any:
     """Read what `to_bytes` wrote, as a value of type `kind`."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB: it is not a gesturec model")
+    return from_bytes(path.read_bytes(), kind, path)
+
+
+def from_bytes(content: bytes, kind: Any, path: object = "a stored trial") -> Any:
     try:
-        with safetensors.safe_open(path, "numpy") as file:
-            header = json.loads((file.metadata() or {})[_METADATA_KEY])
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        arrays = safetensors.numpy.load(content)
+        # The library gives metadata only for a path. It is in the JSON after the 8-byte length.
+        index = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+        header = json.loads(index["__metadata__"][_METADATA_KEY])
         if header["version"] <= FORMAT_VERSION:
             if header["sha256"] != _checksum(header["model"], arrays):
                 raise InputError("its checksum is wrong")

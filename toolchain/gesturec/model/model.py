@@ -60,6 +60,12 @@ class Model:
                 math.prod(self.front_end.shape) == self.network.input_size,
                 "the front end and the network differ in input size",
             )
+        if isinstance(self.front_end, SoundFrontEnd):
+            require(
+                (self.network.input, self.network.input_shape)
+                == (self.front_end.quantization, self.front_end.shape),
+                "the network does not take what the sound front end makes",
+            )
         size = self.network.output_size
         if self.classifier is not None:
             prototypes = self.classifier.prototypes

@@ -1,0 +1,1 @@
+"""The job of `run`: `stages` has its steps in order, and the other modules do them."""
