@@ -5,11 +5,12 @@
 #include "app/recogniser.h"
 #include "store/bytes.h"
 
-static store_draft draft;
+static int16_t sums[(GESTURE_OUTPUT_SIZE <= STORE_MAX_VECTOR) ? GESTURE_OUTPUT_SIZE : 1];
+static store_draft draft = {sums, 0u};
 
 void store_command_abandon(void)
 {
-    store_draft_clear(&draft);
+    draft.examples = 0u;
     store_roll_back(&recogniser_store);
 }
 
@@ -34,7 +35,7 @@ static store_status save(const request *asked)
     const store_status status = (asked->command == COMMAND_ADD)
                                     ? store_add(&recogniser_store, name, &draft, max_distance)
                                     : store_refine(&recogniser_store, name, &draft, max_distance);
-    store_draft_clear(&draft);
+    draft.examples = 0u;
     return status;
 }
 

@@ -1,6 +1,9 @@
 #include "store/store.h"
 
 #include <string.h>
+#if defined(__ARM_FEATURE_SIMD32)
+#include <arm_acle.h>
+#endif
 
 #include "store/bytes.h"
 
@@ -74,29 +77,34 @@ bool store_describe(const store *gestures, uint32_t slot, store_gesture *gesture
 
 static uint32_t distance(const store *gestures, const int8_t *first, const int8_t *second)
 {
-    int32_t total = 0;
-    if (gestures->l1) {
-        for (uint32_t n = 0u; n < gestures->vector_size; n++) {
-            const int32_t difference = (int32_t)first[n] - second[n];
-            total += (difference < 0) ? -difference : difference;
-        }
-    } else {
-        for (uint32_t n = 0u; n < gestures->vector_size; n++) {
-            const int32_t difference = (int32_t)first[n] - second[n];
-            total += difference * difference;
-        }
+    uint32_t total = 0u;
+    uint32_t n = 0u;
+#if defined(__ARM_FEATURE_SIMD32)
+    /* Flipping the sign bits keeps each difference, and suits the unsigned instruction. */
+    for (const uint32_t end = gestures->l1 ? (gestures->vector_size & ~3u) : 0u; n < end; n += 4u) {
+        uint32_t these;
+        uint32_t those;
+        (void)__builtin_memcpy(&these, &first[n], 4u);
+        (void)__builtin_memcpy(&those, &second[n], 4u);
+        total = __usada8(these ^ 0x80808080u, those ^ 0x80808080u, total);
     }
-    return (uint32_t)total;
+#endif
+    for (; n < gestures->vector_size; n++) {
+        const int32_t difference = (int32_t)first[n] - second[n];
+        const uint32_t apart = (uint32_t)((difference < 0) ? -difference : difference);
+        total += gestures->l1 ? apart : (apart * apart);
+    }
+    return total;
 }
 
 store_match store_nearest(const store *gestures, const int8_t *vector)
 {
     store_match match = {STORE_NONE, UINT32_MAX, UINT32_MAX, false};
     for (uint32_t slot = 0u; slot < JOURNAL_SLOTS; slot++) {
-        int8_t prototype[STORE_MAX_VECTOR];
+        uint32_t prototype[STORE_MAX_VECTOR / 4u]; /* words, which copy faster */
         if ((gestures->log.places[slot] != 0u) &&
             journal_read(&gestures->log, slot, PROTOTYPE_AT, prototype, gestures->vector_size)) {
-            const uint32_t away = distance(gestures, vector, prototype);
+            const uint32_t away = distance(gestures, vector, (const int8_t *)prototype);
             if (away < match.distance) {
                 match.runner_up = match.distance;
                 match.distance = away;
@@ -112,18 +120,13 @@ store_match store_nearest(const store *gestures, const int8_t *vector)
     return match;
 }
 
-void store_draft_clear(store_draft *draft)
-{
-    (void)memset(draft, 0, sizeof *draft);
-}
-
 store_status store_draft_add(const store *gestures, store_draft *draft, const int8_t *vector)
 {
     if (draft->examples >= STORE_MAX_EXAMPLES) {
         return STORE_BAD_EXAMPLES;
     }
     for (uint32_t n = 0u; n < gestures->vector_size; n++) {
-        draft->sums[n] = (int16_t)(draft->sums[n] + vector[n]);
+        draft->sums[n] = (int16_t)(((draft->examples == 0u) ? 0 : draft->sums[n]) + vector[n]);
     }
     draft->examples++;
     return STORE_OK;

@@ -1,11 +1,11 @@
 /* Gestures taught on the chip: named prototypes in data flash, with no retraining or reflashing.
  *
  *     static store gestures;
- *     static store_draft draft;
+ *     static int16_t sums[GESTURE_OUTPUT_SIZE];
  *
  *     store_open(&gestures, gesture_encoder_digest, GESTURE_OUTPUT_SIZE, GESTURE_METRIC_L1);
  *
- *     store_draft_clear(&draft);
+ *     store_draft draft = {sums, 0};
  *     store_draft_add(&gestures, &draft, output);     once for each encoded example
  *     store_add(&gestures, "circle", &draft, limit);
  *     store_commit(&gestures);
@@ -38,10 +38,10 @@ typedef struct {
     bool l1; /* else the squared Euclidean distance */
 } store;
 
-/* The examples of one gesture, gathered before it is stored. */
+/* The examples of one gesture, gathered before it is stored. Setting `examples` to 0 empties it. */
 typedef struct {
+    int16_t *sums; /* the caller's, with room for one vector */
     uint32_t examples;
-    int16_t sums[STORE_MAX_VECTOR];
 } store_draft;
 
 typedef struct {
@@ -70,7 +70,6 @@ bool store_describe(const store *gestures, uint32_t slot, store_gesture *gesture
 /* Ties go to the lowest slot. */
 store_match store_nearest(const store *gestures, const int8_t *vector);
 
-void store_draft_clear(store_draft *draft);
 store_status store_draft_add(const store *gestures, store_draft *draft, const int8_t *vector);
 
 /* Stores the mean of the draft, in place of any gesture of that name. A vector further than

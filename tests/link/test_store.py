@@ -53,7 +53,8 @@ class Store:
         return self.c.store_open(self.state, digest, self.size, self.l1)
 
     def teach(self, name, vectors, limit=1000, call="add"):
-        draft = (ctypes.c_uint32 * 128)()
+        sums = np.full(self.size, 999, np.int16)
+        draft = (ctypes.c_void_p * 2)(pointer(sums), 0)
         for vector in np.array(vectors, np.int8):
             if status := self.draft_add(draft, pointer(vector)):
                 return status

@@ -133,7 +133,7 @@ class NoisyLine(serial.SerialBase):
         self._reset, self._reset_chance = reset, 1 / writes_between_resets
         self.faults = self.resets = 0
         super().__init__()
-        self.name = "NOISY"
+        self.name, self.chip = "NOISY", getattr(port, "chip", None)
 
     @property
     def in_waiting(self):

@@ -20,9 +20,6 @@ from gesturec.link.junit import junit_xml
 from gesturec.link.streams import rate_hz, streams_for
 from gesturec.model import ArrayFrontEnd, Model, ModelSource, load
 
-# The emulator computes while we wait for it, and on a busy machine that can take long.
-_EMULATOR_PATIENCE_SECONDS = 30.0
-
 _JUNIT_FACTS = ("device", "checked", "mismatches", "cycles", "stack_bytes", "retries", "resets")
 
 
@@ -145,6 +142,6 @@ def _reach(model: Model, port: Port | None, deployment: Deployment) -> Iterator[
 
     with (
         open_emulated(build_firmware(model, deployment).elf, deployment.board) as emulated,
-        connect(emulated, patience=_EMULATOR_PATIENCE_SECONDS) as connection,
+        connect(emulated) as connection,
     ):
         yield connection

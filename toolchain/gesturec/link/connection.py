@@ -33,6 +33,7 @@ _READ_SECONDS = 0.01
 _FIRST_WAIT, _LEAST_WAIT, _LONGEST_WAIT = 0.2, 0.02, 0.5  # before sending again
 _LEAST_BUDGET = 32
 _SENDS_BEFORE_SHRINKING = 8
+_SLOWEST_EMULATED_HZ = 200_000
 _JUNK_SHOWN = 16
 
 
@@ -59,6 +60,9 @@ class Connection:
 
     def __init__(self, port: serial.SerialBase, patience: float = PATIENCE_SECONDS) -> None:
         self.name = port.name or "the serial port"
+        # A board emulated in this process runs only while it is waited for, on a clock of its own.
+        chip = getattr(port, "chip", None)
+        self.clock: Callable[[], float] = time.monotonic if chip is None else lambda: chip.seconds
         self.budget = _LEAST_BUDGET
         self.retries = self.resets = 0
         self.events: deque[Frame] = deque()
@@ -93,10 +97,15 @@ class Connection:
                 "clock: run the command again"
             )
 
-    def request(self, command: Command, payload: bytes = b"", seconds: float = 0) -> bytes:
-        """The reply's payload. `seconds` bounds the work that the board does before it answers."""
+    def request(
+        self, command: Command, payload: bytes = b"", cycles: int = 0, seconds: float = 0
+    ) -> bytes:
+        """The reply's payload. `cycles` and `seconds` bound the board's work before it answers."""
+        work = seconds + cycles / self.identity.clock_hz
+        lagging = self.identity.emulated and self.clock is time.monotonic
+        patience = self._patience + work + lagging * cycles / _SLOWEST_EMULATED_HZ
         retries = self.retries
-        reply = self._exchange(command, payload, self._patience + seconds)
+        reply = self._exchange(command, payload, patience, min(work, _LONGEST_WAIT))
         if self.retries == retries:
             self.budget = min(self.budget + 16, self.identity.max_payload)
         else:
@@ -128,23 +137,23 @@ class Connection:
             )
         return Identity.parse(reply.payload)
 
-    def _exchange(self, command: Command, payload: bytes, seconds: float) -> Frame:
+    def _exchange(self, command: Command, payload: bytes, seconds: float, work: float = 0) -> Frame:
         self._sequence = (self._sequence + 1) % 256
         encoded = Frame(self._sequence, command, payload).encode()
         self._heard, self._echoed = b"", False
-        deadline = time.monotonic() + seconds
+        deadline = self.clock() + seconds
         wait = first_wait = self._waits.get(command, _FIRST_WAIT)
         sends = 0
-        while sends < MAX_SENDS and (sent := time.monotonic()) < deadline:
+        while sends < MAX_SENDS and (sent := self.clock()) < deadline:
             if sends == _SENDS_BEFORE_SHRINKING and self.budget > 2 * _LEAST_BUDGET:
                 raise Interrupted
             with self._port_errors():
                 self._port.write(encoded)
-            reply, damaged = self._await_reply(min(sent + wait, deadline))
+            reply, damaged = self._await_reply(min(sent + work + wait, deadline))
             if reply is not None:
                 # After a timeout it is unknown which sending was answered, and so how soon.
                 if wait == first_wait:
-                    wait = max(wait / 2, 3 * (time.monotonic() - sent), _LEAST_WAIT)
+                    wait = max(wait / 2, 3 * (self.clock() - sent), _LEAST_WAIT)
                 self._waits[command] = min(wait, _LONGEST_WAIT)
                 return reply
             # A board that is only slow must not use up the sends.
@@ -162,7 +171,7 @@ class Connection:
                     return frame, False
             if any(frame is None or frame.kind == Reply.DAMAGED for frame in frames):
                 return None, True
-            if time.monotonic() >= until:
+            if self.clock() >= until:
                 return None, False
 
     def _receive(self) -> list[Frame | None]:

@@ -27,6 +27,7 @@ MAX_VECTOR = 128
 NO_LIMIT = 2**31 - 1
 
 _FLASH_SECONDS = 5.0  # twice the slowest move to the other half of the flash
+_WRITING = (Command.ADD, Command.REFINE, Command.DELETE, Command.COMMIT)
 _SUMMARY = struct.Struct("<BB?I")
 _GESTURE = struct.Struct("<BBI")
 
@@ -170,7 +171,8 @@ class RemoteStore:
 
     def _ask(self, command: Command, payload: bytes = b"", name: str = "") -> bytes:
         try:
-            return self._connection.request(command, payload, _FLASH_SECONDS)
+            seconds = _FLASH_SECONDS if command in _WRITING else 0
+            return self._connection.request(command, payload, seconds=seconds)
         except Refused as refusal:
             if refusal.kind <= Reply.STORE:
                 raise

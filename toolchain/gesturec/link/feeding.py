@@ -45,7 +45,7 @@ def feed(remote: RemoteModel, values: np.ndarray) -> tuple[dict[int, Recognised]
         gestures, fed = {}, 0
         while fed <= len(rows):
             some = rows[fed : fed + max(connection.budget // rows[0].nbytes, 1)]
-            reply = connection.request(Command.FEED, some.tobytes(), remote.most_seconds)
+            reply = connection.request(Command.FEED, some.tobytes(), remote.most_cycles)
             fed += reply[0] if len(some) else 1
             if len(reply) > 1:
                 cycles, found = struct.unpack_from("<IH", reply, 1)

@@ -13,7 +13,6 @@ from gesturec.link.connection import Connection
 from gesturec.link.protocol import UNKNOWN_CLASS, Buffer, Command, Packing
 from gesturec.model import REJECTED, Model, digest, encoder_digest
 
-_SLOWEST_EMULATED_HZ = 200_000
 _LOAD = struct.Struct("<BI")
 _CYCLES = struct.Struct("<II")
 
@@ -49,10 +48,7 @@ class RemoteModel:
         self._network = model.network
         self._packing = Packing.BITS if model.network.binary_input else Packing.BYTES
         # Far more than any kernel takes; it only decides how long silence is borne.
-        cycles = 20 * model.macs + 200 * sum(map(math.prod, model.network.shapes))
-        self.most_seconds = cycles / (
-            _SLOWEST_EMULATED_HZ if identity.emulated else identity.clock_hz
-        )
+        self.most_cycles = 20 * model.macs + 200 * sum(map(math.prod, model.network.shapes))
 
     def run(self, inputs: np.ndarray, advance: Callable[[int], None] = lambda _: None) -> Answers:
         packed = self._packed(inputs)
@@ -80,7 +76,7 @@ class RemoteModel:
 
     def work_after(self, steps: int) -> bytes:
         """The work buffer after so many steps on the input that the board holds."""
-        self.connection.request(Command.RUN_STEPS, struct.pack("<H", steps), self.most_seconds)
+        self.connection.request(Command.RUN_STEPS, struct.pack("<H", steps), self.most_cycles)
         return self.read(Buffer.WORK).tobytes()
 
     def read(self, buffer: Buffer) -> np.ndarray:
@@ -105,7 +101,7 @@ class RemoteModel:
         if count == 0:
             return self._run_in_pieces(packed[0].tobytes())
         payload = bytes((self._packing,)) + packed[:count].tobytes()
-        reply = self.connection.request(Command.INFER, payload, count * self.most_seconds)
+        reply = self.connection.request(Command.INFER, payload, count * self.most_cycles)
         answers = np.frombuffer(reply[: -_CYCLES.size], answer)
         return Answers(answers["output"], answers["class"], *_CYCLES.unpack(reply[-_CYCLES.size :]))
 
@@ -117,6 +113,6 @@ class RemoteModel:
             where = _LOAD.pack(self._packing, sent * values_in_byte)
             self.connection.request(Command.LOAD, where + piece)
             sent += len(piece)
-        reply = self.connection.request(Command.RUN, seconds=self.most_seconds)
+        reply = self.connection.request(Command.RUN, cycles=self.most_cycles)
         found, cycles = struct.unpack("<HI", reply)
         return Answers(self.read(Buffer.OUTPUT)[None], np.array([found]), cycles, cycles)

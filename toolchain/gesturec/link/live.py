@@ -3,7 +3,6 @@
 import signal
 import struct
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -69,9 +68,9 @@ def _events(connection: Connection, stop: threading.Event, scans: bool) -> Itera
         # The answer to a last request comes after every event that the board had sent.
         stopping = stop.is_set()
         try:
-            if stopping or time.monotonic() >= ask_at:
+            if stopping or connection.clock() >= ask_at:
                 connection.request(Command.LISTEN, bytes((scans,)))
-                ask_at = time.monotonic() + _ASK_AGAIN_SECONDS
+                ask_at = connection.clock() + _ASK_AGAIN_SECONDS
             else:
                 connection.poll()
         except MissingTool:
