@@ -45,6 +45,14 @@ class SoundFrontEnd:
             f"a sample rate of {self.sample_rate_hz} Hz is too high: use {MAX_RATE_HZ} Hz or less",
         )
 
+    def retuned(self, tone_hz: int | None, rate_hz: int | None = None) -> "SoundFrontEnd":
+        """With another tone or rate. Unless it is given, the rate rises as the tone needs."""
+        tone_hz = self.tone_hz if tone_hz is None else tone_hz
+        if rate_hz is None:
+            rates = (self.sample_rate_hz, 44100, 48000, 96000, 192_000)
+            rate_hz = next((r for r in rates if r >= 2 * (tone_hz + _GUARD_HZ)), MAX_RATE_HZ)
+        return SoundFrontEnd(tone_hz, rate_hz)
+
     @property
     def decimation(self) -> int:
         """Samples for each baseband sample. Higher tones shift further and need a wider band."""

@@ -40,10 +40,18 @@ class Scene:
     arm: float
     reverberation: float
     disturbances: float
+    sloppiness: float
 
 
 QUIET_SCENE = Scene(
-    echo_db=-35, noise_db=-62, wobble_db=-80, distance=0.2, arm=0.3, reverberation=0, disturbances=0
+    echo_db=-35,
+    noise_db=-62,
+    wobble_db=-80,
+    distance=0.2,
+    arm=0.3,
+    reverberation=0,
+    disturbances=0,
+    sloppiness=0.05,
 )
 
 
@@ -89,6 +97,7 @@ def random_scene(rng: np.random.Generator) -> Scene:
         arm=rng.uniform(0.05, 0.5),
         reverberation=float(np.clip(2.5 * loudness - rng.uniform(0.3, 1.2), 0, 1)),
         disturbances=rng.uniform(0, 1 + 3 * loudness),
+        sloppiness=rng.uniform(0.04, 0.12) + 0.18 * loudness,
     )
 
 
@@ -96,7 +105,7 @@ def echoes(
     movement: Movement, scene: Scene, front_end: SoundFrontEnd, rng: np.random.Generator
 ) -> np.ndarray:
     """One performance as complex baseband, in which the tone's direct path is 1."""
-    path = _performed(movement, front_end.baseband_hz, rng)
+    path = _performed(movement, scene.sloppiness, front_end.baseband_hz, rng)
     path[0] += scene.distance - path[0].min()
     path[1] += rng.normal(0, 0.03) - path[1].mean()
 
@@ -116,6 +125,9 @@ def echoes(
     gains = gains * (np.float32(scene.distance) / (ranges + np.float32(0.05))) ** 2
     hand = (gains * np.cos(phases)).sum(axis=0) + 1j * (gains * np.sin(phases)).sum(axis=0)
     hand *= _amplitude(scene.echo_db + rng.normal(0, 3)) / np.linalg.norm(gains.mean(axis=1))
+    # Parts of the body that hardly move give a bright line beside the tone.
+    sway = np.sin(ranges[0] * np.float32(rng.uniform(10, 60)) + np.float32(rng.uniform(0, 7)))
+    hand += sway * (scene.reverberation * _amplitude(scene.echo_db + rng.normal(8, 5)))
     return 1 + hand + _background(len(hand), scene, front_end.baseband_hz, rng)
 
 
@@ -124,7 +136,7 @@ def simulate_images(classes: int, repeats: int, rng: np.random.Generator) -> np.
     front_end, scene = SoundFrontEnd(), random_scene(rng)
     images = np.zeros((classes, repeats, *front_end.shape), np.int8)
     for index, performances in enumerate(images):
-        if index % _FAMILY == 0:
+        if index % _FAMILY == 0 or scene.sloppiness > 0.2:
             movement = ancestor = random_movement(rng)
         else:
             movement = relative_of(ancestor, rng)
@@ -163,10 +175,11 @@ def simulate_audio(front_end: SoundFrontEnd, gestures: int = 1, seed: int = 0) -
     return perform([random_movement(rng) for _ in range(gestures)], front_end, rng)
 
 
-def _performed(movement: Movement, rate_hz: float, rng: np.random.Generator) -> np.ndarray:
+def _performed(
+    movement: Movement, sloppiness: float, rate_hz: float, rng: np.random.Generator
+) -> np.ndarray:
     """The finger's two coordinates over time, with a person's own lack of precision."""
     count = len(movement.strokes)
-    sloppiness = rng.uniform(0.03, 0.14)
     pace = rng.lognormal(0, 0.12)
     lengths = np.linalg.norm(movement.strokes, axis=1, keepdims=True)
     strokes = movement.strokes + sloppiness * lengths * rng.normal(size=(count, 2))
@@ -176,10 +189,12 @@ def _performed(movement: Movement, rate_hz: float, rng: np.random.Generator) -> 
     starts = np.concatenate([[0], (np.diff(movement.starts) * stretch[:-1]).cumsum()])
     # The hand may arrive just before the gesture, and leave just after it.
     for start in (-0.5, starts[-1] + durations[-1]):
-        if rng.random() < 0.15:
-            strokes = np.vstack([strokes, rng.normal(0, 0.25 * lengths.mean(), 2)])
+        if rng.random() < 1.5 * sloppiness:
+            strokes = np.vstack([strokes, rng.normal(0, (0.15 + sloppiness) * lengths.mean(), 2)])
             starts, durations = np.append(starts, start), np.append(durations, 0.5)
     first, last = starts.min() - _MARGIN_SECONDS, (starts + durations).max() + _MARGIN_SECONDS
+    # A recording of fixed length may cut the gesture short.
+    last -= (last - first) * np.clip(rng.normal(-0.15, sloppiness), 0, 0.3)
     times = np.arange(first, last, 1 / rate_hz)
     done = np.clip((times - starts[:, None]) / durations[:, None], 0, 1).astype(np.float32)
     minimum_jerk = done * done * done * (10 + done * (6 * done - 15))

@@ -1,0 +1,1 @@
+"""Gestures from a few examples: pretrained encoders, and enrolment as prototypes."""
