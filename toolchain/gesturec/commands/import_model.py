@@ -86,9 +86,10 @@ def import_model(
             forms = {Model(front_end, network, classifier): (None, None)}
         else:
             if inputs is None:
+                sizes = ", ".join(["N", *map(str, graph.input_shape)])
                 raise InputError(
                     "it computes in float, so it needs typical inputs to choose int8 scales: give "
-                    f"--data, such as a .npy file of shape (N, {str(graph.input_shape)[1:-1].strip(',')})"
+                    f"--data, such as a .npy file of shape ({sizes})"
                 )
             require(inputs.any(), "the data is all zeros: give typical inputs")
             forms = {

@@ -9,6 +9,7 @@ import numpy as np
 
 from gesturec.convert.graph.layout import in_own_order
 from gesturec.convert.graph.nodes import Graph, Node
+from gesturec.convert.rounding import plainly_rounding
 from gesturec.model import ArrayFrontEnd, Dense, Network, Reshape, Shape, Transpose, Weighted
 from gesturec.model.checks import require
 from gesturec.model.operators import AnyLayer
@@ -41,6 +42,8 @@ def assemble(graph: Graph, image: Shape | None = None) -> Assembled:
         layer = node.integer if is_integer else node.layer
         assert layer
         layer = replace(layer, inputs=tuple(numbering[source] for source in node.sources))
+        if is_integer and graph.plain_rounding and isinstance(layer, Weighted):
+            layer = plainly_rounding(layer)
         layers.append(layer if is_integer else _single_precision(layer))
     network = Network(inputs[0].shape, layers, forms.pop() if is_integer else None)
     network, axes = _without_leading_layout(network, None if image else graph.input_shape)

@@ -16,7 +16,8 @@ from gesturec.model.checks import require
 from gesturec.model.operators import AnyLayer
 
 MAX_VALUES = 2**22
-PADDING = -1
+PADDING = -1  # a zero
+LOWEST = -2  # padding that a maximum passes over
 
 
 def check_size(shape: tuple[int, ...]) -> None:
@@ -100,8 +101,8 @@ class Node:
 class Tensor:
     """A tensor of the source model, for a batch of one.
 
-    `index` has its shape, and holds each value's flat position in `node`, or `PADDING` for a
-    zero. So reshapes, transposes and pads move no data until a layer needs a certain order.
+    `index` has its shape, and holds each value's flat position in `node`, or `PADDING` or
+    `LOWEST`. So reshapes, transposes and pads move no data until a layer needs a certain order.
     """
 
     node: Node
@@ -174,7 +175,11 @@ Value = Tensor | Constant
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """What a reader returns. `input_shape` is that of one example, in the source's own layout."""
+    """What a reader returns. `input_shape` is that of one example, in the source's own layout.
+
+    With `plain_rounding` the source rounds each sum once, in float, where TFLite has its kernels.
+    """
 
     input_shape: tuple[int, ...]
     output: Tensor
+    plain_rounding: bool = False

@@ -8,7 +8,7 @@ import numpy as np
 
 from gesturec.convert.graph.declared import copied
 from gesturec.convert.graph.layout import arranged, as_stored, per_channel
-from gesturec.convert.graph.nodes import PADDING, Constant, Node, Tensor, Value, check_size
+from gesturec.convert.graph.nodes import LOWEST, PADDING, Constant, Node, Tensor, Value, check_size
 from gesturec.convert.quantize import scale_channels, scale_inputs
 from gesturec.errors import InputError
 from gesturec.model import Activation, Add, Conv, Dense, DepthwiseConv, Reshape, Transpose, Weighted
@@ -34,6 +34,7 @@ def weighted(node: Node, layer: Conv | DepthwiseConv | Dense, scales: np.ndarray
 def dense(tensor: Tensor, weights: Constant, bias: np.ndarray | None = None) -> Tensor:
     """Apply `weights` (output, input) along the last axis."""
     require(weights.shape[1:] == tensor.shape[-1:], "its weights do not fit its input")
+    check_padded_with_zeros(tensor)
     outputs, inputs = weights.shape
     bias = np.zeros(outputs) if bias is None else bias
     layer: Conv | Dense
@@ -131,11 +132,20 @@ def reshape(tensor: Tensor, shape: Sequence[int], batch: int) -> Tensor:
     return tensor.map(lambda index: index.reshape(sizes))
 
 
-def pad(tensor: Tensor, widths: np.ndarray) -> Tensor:
-    """Add zeros; `widths` has a row for each axis: before and after."""
+def pad(tensor: Tensor, widths: np.ndarray, fill: float = 0) -> Tensor:
+    """`widths` has a row for each axis: before and after."""
+    form = tensor.node.form
+    lowest = form.scale * (-127.5 - form.zero_point) if form else -1e38
+    require(fill == 0 or fill < lowest, f"it pads with {fill:g}; only zeros are supported")
     require((widths >= 0).all(), "negative padding is not supported")
     check_size(tuple(widths.sum(axis=1) + tensor.shape))
-    return tensor.map(lambda index: np.pad(index, widths, constant_values=PADDING))
+    return tensor.map(
+        lambda index: np.pad(index, widths, constant_values=LOWEST if fill else PADDING)
+    )
+
+
+def check_padded_with_zeros(tensor: Tensor) -> None:
+    require(tensor.index.min() > LOWEST, "its input is padded with a value other than 0")
 
 
 def _affine(tensor: Tensor, gains: np.ndarray, offsets: np.ndarray) -> Tensor:

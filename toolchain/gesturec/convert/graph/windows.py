@@ -9,8 +9,8 @@ import numpy as np
 
 from gesturec.convert.graph.declared import requantized
 from gesturec.convert.graph.layout import Padding, arranged, unpadded
-from gesturec.convert.graph.nodes import Constant, Node, Tensor, check_size
-from gesturec.convert.graph.operations import weighted
+from gesturec.convert.graph.nodes import PADDING, Constant, Node, Tensor, check_size
+from gesturec.convert.graph.operations import check_padded_with_zeros, weighted
 from gesturec.model import AveragePool, Conv, DepthwiseConv, MaxPool
 from gesturec.model.checks import require
 
@@ -74,6 +74,7 @@ def same_padding(length: int, size: int, stride: int) -> tuple[int, int]:
 def convolve(tensor: Tensor, weights: Constant, bias: np.ndarray | None, window: Window) -> Tensor:
     """`weights` are output channel, spatial axes, and the input channels of one group."""
     require(len(weights.shape) == len(tensor.shape), "its weights do not fit its input")
+    check_padded_with_zeros(tensor)
     node, border = window.image(tensor)
     kernel = weights.values.reshape(weights.shape[0], -1, *weights.shape[-2:])
     kernel = _dilated(kernel, _pair(window.dilation))
@@ -107,7 +108,10 @@ def pool(
     if count_padding:
         zeros = replace(window, ceil=False).edges(node, border, _pair(size))
         border, padding = _sum(border, zeros), _sum(padding, zeros, -1)
-    if any(border):
+    if kind is MaxPool and PADDING not in tensor.index:
+        padding = _sum(padding, border)
+    elif any(border):
+        check_padded_with_zeros(tensor)
         node = _padded(node, border)
     layer = kind(size=_pair(size), stride=_pair(window.stride), padding=padding)
     return window.result(node.then(layer), tensor)

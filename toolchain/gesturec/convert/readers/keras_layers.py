@@ -43,7 +43,7 @@ class Call:
         has_bias = self.config.get("use_bias", True)
         require(
             len(self.weights) == count + has_bias and self.weights[0].dtype.kind == "f",
-            "its weights are missing, or quantized by Keras: import the float model or a TFLite one",
+            "its weights are missing, or quantized by Keras: import the float model, or TFLite",
         )
         return self.weights[:count], self.weights[count] if has_bias else None
 

@@ -11,7 +11,7 @@ from gesturec.convert.graph.declared import declare, stored_form
 from gesturec.convert.graph.nodes import Constant, Graph, Tensor, Value
 from gesturec.convert.readers.onnx_file import BROADCASTING, Call, File, evaluate
 from gesturec.convert.readers.refusals import check_supported, computed, constant
-from gesturec.model import AveragePool, MaxPool
+from gesturec.model import AveragePool, MaxPool, Quantization
 from gesturec.model.checks import require
 
 # Exporters work out shapes and pads with these; they must not depend on the input's values.
@@ -19,6 +19,7 @@ _ON_CONSTANTS_ONLY = {
     "Constant", "ConstantOfShape", "Concat", "Equal", "Where", "Range", "ReduceProd", "Sqrt",
     "Reciprocal", "Floor", "Ceil", "Mod", "Neg",
 }  # fmt: skip
+_HAIR = 1e-6
 
 
 def read(content: bytes, weights: bytes | None = None) -> Graph:
@@ -35,7 +36,7 @@ def read(content: bytes, weights: bytes | None = None) -> Graph:
             else:
                 require(place.kind in _OPERATORS, "it works on computed tensors")
                 values[node.output[0]] = _OPERATORS[place.kind](call)
-    return Graph(file.input_shape, computed(values[file.output]))
+    return Graph(file.input_shape, computed(values[file.output]), plain_rounding=True)
 
 
 def _is_plain_arithmetic(call: Call) -> bool:
@@ -136,16 +137,15 @@ def _rearrange(call: Call) -> Value:
 
 
 def _pad(call: Call) -> Tensor:
-    fill, form = call.array(2), call.tensor.node.form
-    if form and fill is not None and fill.dtype.itemsize == 1:
-        is_zero = stored_form(np.array(form.scale), fill, fill.dtype) == form
-    else:
-        is_zero = not np.any(call.setting(2, "value", 0))
-    require(is_zero and call.get("mode", b"constant") == b"constant", "it does not pad with zeros")
+    require(call.get("mode", b"constant") == b"constant", "it pads with copies of the image")
+    stored, form = call.array(2), call.tensor.node.form
+    fill = np.asarray(call.setting(2, "value", 0)).item()
+    if form and stored is not None and stored.dtype.itemsize == 1:
+        fill = form.scale * (fill - form.zero_point - (128 if stored.dtype == np.uint8 else 0))
     widths = np.zeros((len(call.tensor.shape), 2), np.int64)
     axes = call.setting(3, "axes", slice(None))
     widths[axes] = np.reshape(call.setting(1, "pads"), (2, -1)).T
-    return operations.pad(call.tensor, widths)
+    return operations.pad(call.tensor, widths, fill)
 
 
 def _cast(call: Call) -> Tensor:
@@ -153,11 +153,19 @@ def _cast(call: Call) -> Tensor:
     return call.tensor
 
 
+def _form(call: Call, position: int) -> Quantization:
+    scale, zero_point = call.quantization(position)
+    # Our own files steer ties with a scale that is a hair off a power of two.
+    power = np.exp2(np.rint(np.log2(scale)))
+    snapped = np.where(np.isclose(scale, power, _HAIR, 0), power, scale)
+    return stored_form(snapped, zero_point, zero_point.dtype)
+
+
 def _quantize(call: Call) -> Value:
-    source, (scale, zero_point) = call.inputs[0], call.quantization(1)
+    source = call.inputs[0]
     if isinstance(source, Constant):
         return Constant(evaluate(call))
-    return declare(computed(source), stored_form(scale, zero_point, zero_point.dtype))
+    return declare(computed(source), _form(call, 1))
 
 
 def _dequantize(call: Call, first: int = 0, axis: int | None = None) -> Value:
@@ -166,10 +174,16 @@ def _dequantize(call: Call, first: int = 0, axis: int | None = None) -> Value:
         require(not call.get("block_size", 0), "its weights are quantized in blocks")
         along = call.get("axis", 1) if axis is None else axis
         return Constant.dequantized(source.values, scale, zero_point, along)
-    tensor = computed(source)
-    if tensor.node.form or tensor.node.before_softmax:
-        return tensor
-    return declare(tensor, stored_form(scale, zero_point, zero_point.dtype))
+    tensor, form = computed(source), _form(call, first + 1)
+    stored = tensor.node.form
+    if stored is None or tensor.node.before_softmax:
+        return declare(tensor, form)
+    require(
+        math.isclose(stored.scale, form.scale, rel_tol=_HAIR)
+        and stored.zero_point == form.zero_point,
+        "it reads integers under another scale than they were stored with",
+    )
+    return tensor
 
 
 def _fused(
@@ -184,8 +198,7 @@ def _fused(
     result = computed(operation(Call(call.node, inputs, call.opset, call.batch)))
     if call.array(output) is None:
         return result
-    scale, zero_point = call.quantization(output)
-    return declare(result, stored_form(scale, zero_point, zero_point.dtype))
+    return declare(result, _form(call, output))
 
 
 _add = partial(_arithmetic, operations.add)

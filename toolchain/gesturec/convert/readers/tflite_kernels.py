@@ -7,6 +7,7 @@ import numpy as np
 
 from gesturec.convert.graph.declared import copied, declare
 from gesturec.convert.graph.nodes import Node, Tensor
+from gesturec.convert.rounding import mean_rescale
 from gesturec.model import Multiplier, Quantization, Weighted
 from gesturec.model.arithmetic import INT32_MAX, round_half_away
 
@@ -44,16 +45,13 @@ def fully_connected(tensor: Tensor) -> Tensor:
 
 
 def mean(pooled: Tensor, form: Quantization) -> Tensor:
-    """The kernel sums, then applies the change of scale with its mantissa divided by the count."""
+    """The kernel sums, then rounds straight to `form`, even where that is the input's own."""
     source = pooled.node.form
     if source is None:
         return declare(pooled, form)
     tensor = declare(pooled.on(replace(pooled.node, form=None)), form)
     count = tensor.node.sources[0].size // tensor.node.size
-    change = Multiplier.of(source.scale / form.scale)
-    bits = min(count.bit_length() - 1, 31 + int(change.exponents[0]))
-    mantissas = (change.mantissas.astype(np.int64) << bits) // count
-    rescale = Multiplier(mantissas.astype(np.int32), change.exponents - bits)
+    rescale = mean_rescale(source, form, count)
     return tensor.on(with_integer(tensor.node, rescale=rescale))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gesturec.convert.graph import operations, windows
-from gesturec.convert.graph.declared import declare
+from gesturec.convert.graph.declared import copied, declare
 from gesturec.convert.graph.nodes import Constant, Graph, Tensor, Value, check_size
 from gesturec.convert.readers import tflite_kernels as kernels
 from gesturec.convert.readers.refusals import check_supported, computed, constant
@@ -131,6 +131,14 @@ def _activation(activation: Activation, call: Call) -> Tensor:
     return operations.activate(kernels.rescaled(call.tensor, call.form), activation)
 
 
+def _quantize(call: Call) -> Tensor:
+    node = call.tensor.node
+    if node.form and node.form != call.form and not node.before_softmax:
+        # Its input is rounded already, which `declare` would undo for a mean.
+        return call.tensor.on(copied(node, call.form))
+    return call.rounded(call.tensor)
+
+
 def _reshape(call: Call) -> Value:
     source = call.operands[0]
     if isinstance(source, Constant):
@@ -147,8 +155,8 @@ def _squeeze(call: Call) -> Value:
 
 
 def _pad(call: Call) -> Tensor:
-    require(not call.inputs[2:] or not call.array(2).any(), "it pads with a value other than 0")
-    return operations.pad(call.tensor, call.array(1))
+    fill = call.array(2).item() if call.inputs[2:] else 0
+    return operations.pad(call.tensor, call.array(1), fill)
 
 
 def _strided_slice(call: Call) -> Value:
@@ -165,6 +173,18 @@ def _strided_slice(call: Call) -> Value:
         for axis, (begin, end, step) in enumerate(zip(*map(call.array, (1, 2, 3)), strict=True))
     )
     return call.operands[0].map(lambda values: values[cuts])
+
+
+def _gather(call: Call) -> Value:
+    source, indices, axis = call.operands[0], call.array(1), call.options.Axis()
+    require(not call.options.BatchDims(), "it gathers by batch")
+    check_size((*source.shape, indices.size))
+    return source.map(lambda values: values.take(indices, axis))
+
+
+def _product(call: Call) -> Constant:
+    axes, keep_axes = tuple(call.array(1).ravel()), bool(call.options and call.options.KeepDims())
+    return Constant(np.asarray(call.array(0).prod(axes, keepdims=keep_axes)))
 
 
 def _joined(join: Callable[..., np.ndarray], call: Call) -> Constant:
@@ -197,7 +217,7 @@ _OPERATORS: dict[str, Callable[[Call], Value]] = {
     "RELU6": partial(_activation, "relu6"),
     "SOFTMAX": lambda call: operations.softmax(call.tensor),
     "LOG_SOFTMAX": lambda call: operations.softmax(call.tensor),
-    "QUANTIZE": lambda call: call.rounded(call.tensor),
+    "QUANTIZE": _quantize,
     "DEQUANTIZE": lambda call: call.operands[0],
     "RESHAPE": _reshape,
     "SQUEEZE": _squeeze,
@@ -209,6 +229,8 @@ _OPERATORS: dict[str, Callable[[Call], Value]] = {
     "PADV2": _pad,
     "SHAPE": lambda call: Constant(np.array(call.operands[0].shape)),
     "STRIDED_SLICE": _strided_slice,
+    "GATHER": _gather,
+    "REDUCE_PROD": _product,
     "PACK": partial(_joined, np.stack),
     "CONCATENATION": partial(_joined, np.concatenate),
 }

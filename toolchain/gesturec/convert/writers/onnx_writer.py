@@ -12,6 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from gesturec import __version__
 from gesturec.convert.quantize import stored_weight_scales
+from gesturec.convert.rounding import lead
 from gesturec.convert.writers import Source
 from gesturec.model import (
     Add,
@@ -21,11 +22,11 @@ from gesturec.model import (
     DepthwiseConv,
     Layer,
     MaxPool,
-    Multiplier,
     Normalize,
     Quantization,
     Reshape,
     Shape,
+    Shift,
     Transpose,
     Weighted,
     Windowed,
@@ -167,19 +168,9 @@ def _weighted(
             "Conv", tensor, real(layer.weights[:, None]), group=shape[2], **_window(layer)
         )
     # A bias of its own stays in float; as the layer's operand, runtimes round it to whole sums.
-    bias = (layer.bias + _lead(layer)) * scales * source.scale
+    offset = 0.25 if isinstance(layer.rescale, Shift) else lead(layer)
+    bias = (layer.bias + offset) * scales * source.scale
     return graph.add("Add", sums, bias.astype(np.float32).reshape(-1, 1, 1))
-
-
-def _lead(layer: Weighted) -> np.ndarray | float:
-    """How much earlier than plain rounding the output steps up, in units of the sum."""
-    rescale = layer.rescale
-    if not isinstance(rescale, Multiplier):
-        return 0.25
-    assert layer.output
-    if rescale.rounding == "once" or layer.clamp(layer.output)[0] < layer.output.zero_point:
-        return 0
-    return np.where(rescale.exponents < 0, 2**30 / np.maximum(rescale.mantissas, 1), 0)
 
 
 def _window(layer: Windowed) -> dict[str, Any]:

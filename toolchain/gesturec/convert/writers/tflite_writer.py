@@ -11,6 +11,7 @@ import numpy as np
 
 from gesturec.convert.graph.windows import same_padding
 from gesturec.convert.quantize import stored_weight_scales
+from gesturec.convert.rounding import mean_rescale
 from gesturec.convert.writers import Source
 from gesturec.convert.writers.tflite_file import Computed, File, tflite
 from gesturec.model import (
@@ -40,11 +41,19 @@ def write(source: Source) -> bytes:
     if source.axes:
         tensor = _transposed(file, tensor, source.axes)
     tensors = [tensor]
+    has_spare_bit = [network.binary_input]
     for layer, shape in zip(network.layers, network.shapes[1:], strict=True):
         operands = [tensors[n] for n in layer.inputs]
+        is_spare = has_spare_bit[layer.inputs[0]]
+        keeps_values = not isinstance(layer, Weighted | Add | Normalize)
+        is_clamped = layer.clamp(network.quantizations[len(tensors)])[0] >= 0
+        has_spare_bit.append((is_spare and keeps_values) or is_clamped)
         if not isinstance(layer, Dense):
             operands = [_reshaped(file, t, network.shapes[layer.inputs[0]]) for t in operands]
-        tensors.append(_layer(file, layer, operands, (1, *shape)))
+        if isinstance(layer, Weighted) and isinstance(layer.rescale, Shift):
+            tensors.append(_shifting(file, layer, operands[0], (1, *shape), is_spare))
+        else:
+            tensors.append(_layer(file, layer, operands, (1, *shape)))
     last = _reshaped(file, tensors[-1], (network.output_size,))
     return file.finish(first, last, source.metadata)
 
@@ -53,8 +62,9 @@ def _layer(file: File, layer: Layer, operands: list[Computed], shape: tuple[int,
     tensor = operands[0]
     form = layer.output_quantization(tensor.form)
     match layer:
-        case Weighted(rescale=Shift(bits=bits)) if bits > 0 and layer.activation == "none":
-            return _lifted(file, layer, tensor, shape, bits)
+        case DepthwiseConv() if _is_mean(layer, tensor):
+            inputs = [tensor.number, file.constant(np.array([1, 2], np.int32))]
+            tensor = file.operator("MEAN", inputs, shape, form, "ReducerOptions", KeepDims=True)
         case Weighted():
             return _weighted(file, layer, tensor, shape)
         case MaxPool() | AveragePool():
@@ -78,24 +88,32 @@ def _layer(file: File, layer: Layer, operands: list[Computed], shape: tuple[int,
     return tensor
 
 
-def _lifted(
-    file: File, layer: Weighted, tensor: Computed, shape: tuple[int, ...], bits: int
+def _shifting(
+    file: File, layer: Weighted, tensor: Computed, shape: tuple[int, ...], has_spare_bit: bool
 ) -> Computed:
-    """TFLite rounds negative ties down and a shift rounds them up, so round above zero: add the
-    depth of the output's range to the bias, and take it off again after rounding."""
-    assert layer.output
-    depth = 128 + layer.output.zero_point
-    bias = layer.bias.astype(np.int64) + (depth << bits)
-    if not depth or bias.max() >= 2**30:
+    """A shift rounds ties up, and each of TFLite's sets of kernels rounds them its own way."""
+    assert isinstance(layer.rescale, Shift) and layer.output
+    bits, output = layer.rescale.bits, layer.output
+    if not 0 < bits <= 22 or layer.largest_sum(tensor.form).max() >= 2**29:
         return _weighted(file, layer, tensor, shape)
-    positive = Quantization(layer.output.scale, -128)
-    raised = _weighted(
-        file, replace(layer, bias=bias.astype(np.int32), output=positive), tensor, shape
+    if has_spare_bit and not tensor.form.zero_point:
+        # Inputs from 0 to 127 fit int8 when doubled. An odd bias then leaves no sum on a tie.
+        halved = Quantization(tensor.form.scale / 2, -128)
+        doubled = file.operator("QUANTIZE", [tensor.number], tensor.shape, halved)
+        odd = replace(layer, bias=2 * layer.bias + 1, rescale=Shift(bits + 1))
+        return _weighted(file, odd, doubled, shape)
+    depth = output.zero_point - layer.clamp(output)[0]
+    if not depth:
+        return _weighted(file, layer, tensor, shape)
+    # The reference kernels round ties away from zero, so round above zero, and come down after.
+    lifted = replace(
+        layer, bias=layer.bias + (depth << bits), output=Quantization(output.scale, -128)
     )
-    lowering = file.constant(
-        np.array([-128], np.int8), np.array([positive.scale]), zero_point=depth - 128
+    raised = _weighted(file, lifted, tensor, shape)
+    drop = file.constant(
+        np.array([-128], np.int8), np.array([output.scale]), zero_point=depth - 128
     )
-    return file.operator("ADD", [raised.number, lowering], raised.shape, layer.output, "AddOptions")
+    return file.operator("ADD", [raised.number, drop], raised.shape, output, "AddOptions")
 
 
 def _weighted(file: File, layer: Weighted, tensor: Computed, shape: tuple[int, ...]) -> Computed:
@@ -130,6 +148,20 @@ def _weighted(file: File, layer: Weighted, tensor: Computed, shape: tuple[int, .
         kind, options, weights = "CONV_2D", "Conv2DOptions", file.constant(layer.weights, scales)
     return file.operator(
         kind, [tensor.number, weights, bias], shape, layer.output, options, **settings
+    )
+
+
+def _is_mean(layer: DepthwiseConv, tensor: Computed) -> bool:
+    """Whether the layer is what a MEAN becomes on import."""
+    assert layer.output
+    rescale, wanted = layer.rescale, mean_rescale(tensor.form, layer.output, layer.weights[0].size)
+    return (
+        (*layer.window, layer.channels) == tensor.shape[1:]
+        and not (any(layer.padding) or layer.bias.any() or (layer.weights != 1).any())
+        and isinstance(rescale, Multiplier)
+        and np.array_equal(
+            [rescale.mantissas, rescale.exponents], [wanted.mantissas, wanted.exponents]
+        )
     )
 
 
