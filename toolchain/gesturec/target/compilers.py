@@ -38,6 +38,7 @@ _COMPILE_FLAGS: dict[Compiler, str] = {
     "zig": "-fhosted -fbuiltin -fomit-frame-pointer -fno-sanitize=undefined -fno-stack-protector",
 }
 _COMMON_FLAGS = "-std=c99 -g -ffunction-sections -fdata-sections -fno-unwind-tables"
+_SIZE_FLAGS: dict[Compiler, str] = {"gcc": "-Os", "zig": "-Os -Xclang -Oz"}  # zig drops a plain -Oz
 _LINK_FLAGS: dict[Compiler, str] = {"gcc": "-nostartfiles", "zig": "-O2 -g"}
 _SOURCE_SUFFIXES = (".c", ".S")
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)', re.MULTILINE)
@@ -77,7 +78,8 @@ class CrossCompiler:
         folders = [folder.resolve() for folder in include_dirs]
         shared += ["-I.", *(f"-I{folder}" for folder in folders)]
         sources = [name for name in files if name.endswith(_SOURCE_SUFFIXES)]
-        jobs = [(name, ("-Os",) if name in compact else flags) for name in sources]
+        small = _SIZE_FLAGS[self.name].split()
+        jobs = [(name, small if name in compact else flags) for name in sources]
         jobs += [(str(path.resolve()), library_flags) for path in library_sources]
 
         def compile_one(job: tuple[str, Sequence[str]]) -> bytes:
