@@ -1,4 +1,4 @@
-/* The foil front end. foil.h has the contract; the constants equal those of data/tracking.py. */
+/* The foil front end. foil.h has the contract; the constants equal those of gesturec.data. */
 #include "foil.h"
 
 #define BASELINE_BITS 4U    /* of fraction */
@@ -28,20 +28,19 @@ typedef struct {
     uint32_t position;  /* 1/PITCH; set only if the peak stands out */
 } foil_axis;
 
+/* Ink goes to two channels at once, which are the same one unless a direction is diagonal. */
 typedef struct {
-    uint32_t left;
-    uint32_t top;
-    uint32_t width;
-    uint32_t height;
-} foil_box;
-
-/* Where ink goes: `origin` is the foil's top left pixel; bit c of `mask` inks channel c mod 4. */
-typedef struct {
-    int8_t *origin;
-    uint32_t channels;
-    uint32_t mask;
+    int8_t *first; /* at the foil's top left pixel */
+    int8_t *second;
     int8_t on;
 } foil_pen;
+
+/* A segment along one axis of the image, in 1/PITCH of a pixel. */
+typedef struct {
+    uint32_t from;
+    uint32_t to;
+    uint32_t step; /* values from one pixel to the next */
+} foil_span;
 
 static uint32_t smaller(uint32_t a, uint32_t b)
 {
@@ -55,12 +54,12 @@ static uint32_t larger(uint32_t a, uint32_t b)
 
 static uint32_t excess(uint32_t a, uint32_t b)
 {
-    return (a > b) ? (a - b) : 0U;
+    return larger(a, b) - b;
 }
 
 static uint32_t distance(uint32_t a, uint32_t b)
 {
-    return (a > b) ? (a - b) : (b - a);
+    return larger(a, b) - smaller(a, b);
 }
 
 static uint32_t x_of(const foil_point *point)
@@ -85,7 +84,9 @@ static void measure_axis(const foil_state *state, const uint16_t *scan, uint32_t
     uint32_t width = 0U;
 
     for (uint32_t i = 0U; i < count; i++) {
-        const uint32_t signal = excess(scan[first + i], state->baselines[first + i] >> BASELINE_BITS);
+        const uint32_t baseline = state->baselines[first + i] >> BASELINE_BITS;
+        const uint32_t signal = excess(scan[first + i], baseline);
+
         signals[i] = (uint16_t)signal;
         total += signal;
         if (signal > peak) {
@@ -172,7 +173,8 @@ static bool follow_baselines(foil_state *state, const uint16_t *scan, uint32_t r
     const uint32_t count = rows + state->config.columns;
     const bool rested = has_rested(state, row, column);
     /* Something has left that was taken for background: a palm, or a finger down at power-up. */
-    const bool uncovered = has_fallen(state, scan, 0U, rows) && has_fallen(state, scan, rows, count);
+    const bool uncovered =
+        has_fallen(state, scan, 0U, rows) && has_fallen(state, scan, rows, count);
     const bool held = state->contact == CONTACT_FINGER;
 
     for (uint32_t i = 0U; i < count; i++) {
@@ -209,7 +211,7 @@ static void thin_path(foil_state *state)
     kept++;
     state->point_count = (uint8_t)kept;
     state->spacing *= 2U;
-    state->spoiled = kept > CROWDED; /* dozens of strokes are no gesture */
+    state->spoiled = kept > CROWDED; /* no gesture has so many strokes */
 }
 
 /* The last point follows the finger until it is far enough from the one before to stay. */
@@ -235,7 +237,7 @@ static void add_point(foil_state *state, uint32_t x, uint32_t y)
     }
 }
 
-static void find_box(const foil_state *state, foil_box *box)
+static void find_box(foil_state *state)
 {
     uint32_t left = X_MASK;
     uint32_t top = X_MASK;
@@ -248,10 +250,10 @@ static void find_box(const foil_state *state, foil_box *box)
         top = smaller(top, state->points[i].y);
         bottom = larger(bottom, state->points[i].y);
     }
-    box->left = left;
-    box->top = top;
-    box->width = excess(right, left);
-    box->height = excess(bottom, top);
+    state->box.left = (uint16_t)left;
+    state->box.top = (uint16_t)top;
+    state->box.width = (uint16_t)excess(right, left);
+    state->box.height = (uint16_t)excess(bottom, top);
 }
 
 static foil_event wait_for_withdrawal(foil_state *state)
@@ -259,13 +261,14 @@ static foil_event wait_for_withdrawal(foil_state *state)
     foil_event event = FOIL_TOUCHING;
 
     state->quiet_scans++;
+    if (state->quiet_scans == STREAK) {
+        find_box(state); /* now, so that the answer need not wait for it */
+    }
     if (state->quiet_scans >= state->config.lift_scans) {
-        foil_box box;
+        const bool tap = larger(state->box.width, state->box.height) < PITCH;
 
-        find_box(state, &box);
         state->touching = false;
-        event = (state->spoiled || (larger(box.width, box.height) < PITCH)) ? FOIL_DISCARDED
-                                                                            : FOIL_GESTURE;
+        event = (state->spoiled || tap) ? FOIL_DISCARDED : FOIL_GESTURE;
     }
     return event;
 }
@@ -345,98 +348,118 @@ foil_event foil_feed(foil_state *state, const uint16_t *scan)
 
 /* The image */
 
-static void ink(const foil_pen *pen, uint32_t offset)
+/* The lines through pixel centres that lie before a place. */
+static uint32_t lines_before(uint32_t place)
 {
-    for (uint32_t channel = 0U; channel < pen->channels; channel++) {
-        if (((pen->mask >> (channel % 4U)) & 1U) != 0U) {
-            pen->origin[offset + channel] = pen->on;
-        }
+    return (place + HALF) / PITCH;
+}
+
+/* Ink the pixel nearest each point where a segment crosses a centre line of the axis `along`. */
+static void ink_crossings(const foil_pen *pen, const foil_span *along, const foil_span *across)
+{
+    const bool forward = along->from < along->to;
+    const uint32_t low = forward ? along->from : along->to;
+    const uint32_t high = forward ? along->to : along->from;
+    const uint32_t at_low = forward ? across->from : across->to;
+    const uint32_t at_high = forward ? across->to : across->from;
+    const uint32_t first = lines_before(low);
+    const uint32_t centre = (first * PITCH) + HALF;
+    const uint32_t divisor = (high - low) * PITCH;
+    const uint32_t slope = (at_high - at_low) * PITCH; /* may wrap, as `level` then does back */
+    const uint32_t along_step = along->step;
+    const uint32_t across_step = across->step;
+    const uint32_t end = lines_before(high) * along_step;
+    const foil_pen ink = *pen;
+    uint32_t level = (at_low * (high - centre)) + (at_high * (centre - low));
+
+    for (uint32_t line = first * along_step; line < end; line += along_step) {
+        const uint32_t offset = line + ((level / divisor) * across_step);
+
+        ink.first[offset] = ink.on;
+        ink.second[offset] = ink.on;
+        level += slope;
     }
 }
 
-/* Ink the pixel nearest each crossing of a centre line of one axis, `along`. */
-static void ink_crossings(const foil_pen *pen, const uint32_t *from, const uint32_t *to,
-                          const uint32_t *steps, uint32_t along)
+/* The channels are right, down, left and up. Within about 27 degrees of one, it is the only one. */
+static void aim(foil_pen *pen, int8_t *origin, const foil_span *x, const foil_span *y)
 {
-    const uint32_t across = 1U - along;
-    const uint32_t end = (larger(from[along], to[along]) + HALF) / PITCH;
+    const uint32_t sideways = distance(x->from, x->to);
+    const uint32_t upright = distance(y->from, y->to);
+    const uint8_t horizontal = (x->to > x->from) ? 0U : 2U;
+    const uint8_t vertical = (y->to > y->from) ? 1U : 3U;
 
-    for (uint32_t line = (smaller(from[along], to[along]) + HALF) / PITCH; line < end; line++) {
-        const uint32_t before = distance((line * PITCH) + HALF, from[along]);
-        const uint32_t after = distance((line * PITCH) + HALF, to[along]);
-        const uint32_t level = ((from[across] * after) + (to[across] * before)) / (before + after);
-
-        ink(pen, (line * steps[along]) + ((level / PITCH) * steps[across]));
-    }
+    pen->first = &origin[((2U * sideways) >= upright) ? horizontal : vertical];
+    pen->second = &origin[((2U * upright) >= sideways) ? vertical : horizontal];
 }
 
-/* Right, down, left and up as bits 0 to 3; a diagonal sets two. */
-static uint32_t directions_of(const uint32_t *from, const uint32_t *to)
+static void ink_path(const foil_state *state, const foil_image *image, int8_t *origin)
 {
-    uint32_t mask = 0U;
+    const uint32_t count = state->point_count;
+    const uint32_t side_x = (uint32_t)state->config.columns * PITCH;
+    const uint32_t side_y = (uint32_t)state->config.rows * PITCH;
+    const uint32_t channels = image->channels;
+    foil_span x = {0U, 0U, channels};
+    foil_span y = {0U, 0U, channels * image->columns};
+    foil_pen pen = {origin, origin, image->on};
+    const foil_box box = state->box;
 
-    for (uint32_t along = 0U; along < 2U; along++) {
-        const uint32_t across = 1U - along;
+    /* A quarter pixel short of each edge, so that the outermost centre lines are still crossed. */
+    const bool wide = (box.width * (side_y - HALF)) >= (box.height * (side_x - HALF));
+    const uint32_t room = (wide ? side_x : side_y) - HALF;
+    const uint32_t extent = larger(wide ? box.width : box.height, 1U);
+    const uint32_t margin_x = (side_x - ((box.width * room) / extent)) / 2U;
+    const uint32_t margin_y = (side_y - ((box.height * room) / extent)) / 2U;
 
-        if ((2U * distance(from[along], to[along])) >= distance(from[across], to[across])) {
-            mask |= ((to[along] > from[along]) ? 1U : 4U) << along;
+    for (uint32_t i = 0U; i < count; i++) {
+        const foil_point *const point = &state->points[i];
+        const bool starts = starts_stroke(point);
+
+        x.from = x.to;
+        y.from = y.to;
+        x.to = margin_x + (((x_of(point) - box.left) * room) / extent);
+        y.to = margin_y + (((point->y - box.top) * room) / extent);
+        const bool crosses_x = lines_before(x.from) != lines_before(x.to);
+        const bool crosses_y = lines_before(y.from) != lines_before(y.to);
+
+        if (!starts && (crosses_x || crosses_y)) {
+            if (image->directions) {
+                aim(&pen, origin, &x, &y);
+            }
+            if (crosses_x) {
+                ink_crossings(&pen, &x, &y);
+            }
+            if (crosses_y) {
+                ink_crossings(&pen, &y, &x);
+            }
+        }
+        if (starts || ((i + 1U) == count) || starts_stroke(&state->points[i + 1U])) {
+            const uint32_t end = ((x.to / PITCH) * x.step) + ((y.to / PITCH) * y.step);
+
+            for (uint32_t channel = 0U; channel < channels; channel++) {
+                origin[end + channel] = pen.on;
+            }
         }
     }
-    return mask;
 }
 
 void foil_draw(const foil_state *state, const foil_image *image, int8_t *pixels)
 {
-    const uint32_t columns = state->config.columns;
-    const uint32_t rows = state->config.rows;
-    const uint32_t steps[2] = {image->channels, (uint32_t)image->channels * image->columns};
-    const uint32_t size = steps[1] * image->rows;
+    const uint32_t channels = image->channels;
+    const uint32_t size = channels * image->columns * image->rows;
+    const uint32_t top = ((uint32_t)image->rows - state->config.rows) / 2U;
+    const uint32_t left = ((uint32_t)image->columns - state->config.columns) / 2U;
     const int8_t off = image->off;
-    /* A quarter pixel short of each edge, so that the outermost centre lines are still crossed. */
-    const uint32_t room_x = (columns * PITCH) - HALF;
-    const uint32_t room_y = (rows * PITCH) - HALF;
-    uint32_t from[2] = {0U, 0U};
-    uint32_t room;
-    uint32_t extent;
-    uint32_t margin_x;
-    uint32_t margin_y;
-    foil_pen pen;
-    foil_box box;
-    bool wide;
 
     for (uint32_t i = 0U; i < size; i++) {
         pixels[i] = off;
     }
-    pen.origin = &pixels[(((image->rows - rows) / 2U) * steps[1]) +
-                         (((image->columns - columns) / 2U) * steps[0])];
-    pen.channels = image->channels;
-    pen.on = image->on;
-
-    find_box(state, &box);
-    wide = (box.width * room_y) >= (box.height * room_x);
-    room = wide ? room_x : room_y;
-    extent = larger(wide ? box.width : box.height, 1U);
-    margin_x = ((columns * PITCH) - ((box.width * room) / extent)) / 2U;
-    margin_y = ((rows * PITCH) - ((box.height * room) / extent)) / 2U;
-
-    for (uint32_t i = 0U; i < state->point_count; i++) {
-        const foil_point *const point = &state->points[i];
-        const uint32_t to[2] = {margin_x + (((x_of(point) - box.left) * room) / extent),
-                                margin_y + (((point->y - box.top) * room) / extent)};
-
-        pen.mask = 15U;
-        if (starts_stroke(point) || ((i + 1U) == state->point_count) ||
-            starts_stroke(&state->points[i + 1U])) {
-            ink(&pen, ((to[0] / PITCH) * steps[0]) + ((to[1] / PITCH) * steps[1]));
+    if (!state->touching && (state->point_count > 0U)) {
+        ink_path(state, image, &pixels[((top * image->columns) + left) * channels]);
+    }
+    for (uint32_t channel = 1U; (channel < channels) && !image->directions; channel++) {
+        for (uint32_t i = 0U; i < size; i += channels) {
+            pixels[i + channel] = pixels[i];
         }
-        if (!starts_stroke(point)) {
-            if (image->directions) {
-                pen.mask = directions_of(from, to);
-            }
-            ink_crossings(&pen, from, to, steps, 0U);
-            ink_crossings(&pen, from, to, steps, 1U);
-        }
-        from[0] = to[0];
-        from[1] = to[1];
     }
 }

@@ -21,7 +21,7 @@ extern "C" {
 
 #define FOIL_SCAN_RATE 500U     /* scans a second */
 #define FOIL_MAX_ELECTRODES 32U /* on each axis */
-#define FOIL_MAX_POINTS 96U     /* a longer path is thinned to fit */
+#define FOIL_MAX_POINTS 64U     /* a longer path is thinned to fit */
 
 typedef struct {
     uint8_t columns;       /* electrodes, and pixels, across: 4 to FOIL_MAX_ELECTRODES */
@@ -59,6 +59,13 @@ typedef struct {
     uint16_t y;
 } foil_point;
 
+typedef struct {
+    uint16_t left;
+    uint16_t top;
+    uint16_t width;
+    uint16_t height;
+} foil_box;
+
 /* Private to foil.c. */
 typedef struct {
     foil_config config;
@@ -77,6 +84,7 @@ typedef struct {
     uint32_t sum_x;       /* over the streak */
     uint32_t sum_y;
     uint32_t baselines[2U * FOIL_MAX_ELECTRODES]; /* 1/16 count */
+    foil_box box; /* around the points, once the finger is up */
     foil_point points[FOIL_MAX_POINTS];
 } foil_state;
 
@@ -87,7 +95,7 @@ void foil_init(foil_state *state, const foil_config *config);
  * A finger raises the counts. */
 foil_event foil_feed(foil_state *state, const uint16_t *scan);
 
-/* Draw the gesture that has just ended, or as much of the present one as there is.
+/* Draw the gesture that has just ended; once another touch is under way, a blank image.
  * Writes all rows * columns * channels values of `pixels`. */
 void foil_draw(const foil_state *state, const foil_image *image, int8_t *pixels);
 

@@ -17,10 +17,8 @@ DIGITS = simulate_strokes(900, 10, seed=0)
 def art(*strokes, directions=False):
     gesture = Strokes.of([[np.array(stroke, float) for stroke in strokes]])
     image = gesture.images(FoilFrontEnd(5, 5, directions))[0]
-    return [
-        " ".join("".join(".#"[n] for n in row) for row in plane)
-        for plane in image.transpose(2, 0, 1)
-    ]
+    planes = image.transpose(2, 0, 1)
+    return [" ".join("".join(".#"[n] for n in row) for row in plane) for plane in planes]
 
 
 def test_shapes_are_centred_and_keep_their_proportions():

@@ -36,6 +36,9 @@ int main(int count, char **words)
     while (count == 9 && fread(scan, 2, electrodes, stdin) == electrodes) {
         event = (int8_t)foil_feed(state, scan);
         fwrite(&event, 1, 1, stdout);
+        if (event != FOIL_GESTURE && scan[0] % 64 == 0) {
+            foil_draw(state, &image, pixels); /* untimely, but it must stay within bounds */
+        }
         if (event == FOIL_GESTURE) {
             foil_draw(state, &image, pixels);
             fwrite(pixels, 1, size, stdout);

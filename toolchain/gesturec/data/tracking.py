@@ -11,7 +11,7 @@ from gesturec.model import FoilFrontEnd
 
 _STREAK = 4
 _STROKE_GAP = 12
-_MAX_POINTS = 96
+_MAX_POINTS = 64
 _CROWDED = _MAX_POINTS * 3 // 4
 _FIRST_SPACING = PITCH // 8
 
@@ -70,7 +70,7 @@ def _streak_ends(kinds: np.ndarray) -> np.ndarray:
 
 
 def _kept_path(points: list[_Point]) -> np.ndarray | None:
-    """The points that the chip's buffer ends up with; None for a tap or dozens of strokes."""
+    """The points that the chip's buffer ends up with; None for a tap or too many strokes."""
     path = [[*points[0][:2], False]]
     spacing, settled = _FIRST_SPACING, True
     for point in points[1:]:
