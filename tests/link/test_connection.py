@@ -6,6 +6,7 @@ import serial
 
 from gesturec import CheckFailed, MissingTool
 from gesturec.link.connection import connect
+from gesturec.link.feeding import feed
 from gesturec.link.framing import Frame, FrameReader
 from gesturec.link.inference import RemoteModel
 from gesturec.link.protocol import Command, Reply
@@ -65,6 +66,20 @@ def test_frames_shrink_when_a_clean_line_turns_bad(board, model):
         assert np.array_equal(remote.run(inputs).outputs, model.network.run(inputs))
 
 
+def test_a_long_raw_stream_crosses_a_noisy_line_in_one_go(board, model):
+    scans, restarts = np.full((1500, 22), 300), []
+
+    def counting(sent):
+        restarts.extend(
+            one for one in FrameReader().feed(sent) if one and one.kind == Command.RESTART
+        )
+        return board.exchange(sent)
+
+    with connect(NoisyLine(Port(counting), 0.01)) as connection:
+        feed(RemoteModel(connection, model), scans)
+    assert len({frame.sequence for frame in restarts}) <= 2
+
+
 def test_late_replies_are_not_taken_for_later_ones(board, model):
     held = []
 
@@ -101,7 +116,7 @@ def test_a_board_that_an_input_always_resets_is_given_up(board, model):
             board.reset()
         return board.exchange(sent)
 
-    with pytest.raises(CheckFailed, match="reset 10 times"), connect(Port(crash)) as connection:
+    with pytest.raises(CheckFailed, match="reset 20 times"), connect(Port(crash)) as connection:
         RemoteModel(connection, model).run(random_inputs(model.network, 1))
 
 

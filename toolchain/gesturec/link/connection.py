@@ -27,7 +27,7 @@ Result = TypeVar("Result")
 
 PATIENCE_SECONDS = 3.0  # of silence, beyond the time that the work may take
 MAX_SENDS = 80  # of one request
-MAX_RESTARTS = 10  # of one job
+MAX_RESTARTS = 20  # of one job
 
 _READ_SECONDS = 0.01
 _FIRST_WAIT, _LEAST_WAIT, _LONGEST_WAIT = 0.2, 0.02, 0.5  # before sending again
@@ -75,6 +75,8 @@ class Connection:
         with self._port_errors():
             port.timeout = _READ_SECONDS
         self.identity = self._greet()
+        if not self.retries:
+            self.budget = self.identity.max_payload
         self.events.clear()  # of an earlier host's session
 
     def attempt(self, job: Callable[[], Result]) -> Result:
@@ -107,7 +109,7 @@ class Connection:
         retries = self.retries
         reply = self._exchange(command, payload, patience, min(work, _LONGEST_WAIT))
         if self.retries == retries:
-            self.budget = min(self.budget + 16, self.identity.max_payload)
+            self.budget = min(self.budget + 2, self.identity.max_payload)
         else:
             self.budget = max(self.budget // 2, _LEAST_BUDGET)
         if reply.kind == Reply.NO_SESSION:
@@ -127,7 +129,6 @@ class Connection:
             self._exchange(Command.GOODBYE, b"", _LONGEST_WAIT)
 
     def _greet(self) -> Identity:
-        self.budget = _LEAST_BUDGET
         reply = self._exchange(Command.HELLO, b"", self._patience)
         if reply.payload[:1] != bytes((VERSION,)) or len(reply.payload) < IDENTITY.size:
             raise CheckFailed(
@@ -146,6 +147,7 @@ class Connection:
         sends = 0
         while sends < MAX_SENDS and (sent := self.clock()) < deadline:
             if sends == _SENDS_BEFORE_SHRINKING and self.budget > 2 * _LEAST_BUDGET:
+                self.budget = _LEAST_BUDGET
                 raise Interrupted
             with self._port_errors():
                 self._port.write(encoded)
