@@ -62,7 +62,8 @@ def command(
         ("Numbers", _NUMBERS.get(result.numbers, f"calibrated, {result.quantization} int8")),
     ]
     if loss:
-        facts.append(("Loss", f"{loss.relative_error:.2%} RMS error against float"))
+        floor = "" if loss.floor is None else f"; scores below {loss.floor:.3g} may saturate"
+        facts.append(("Loss", f"{loss.relative_error:.2%} RMS error against float{floor}"))
         if result.classes:
             facts.append(("Same class", f"{loss.agreement:.2%} of {loss.inputs:,} inputs"))
     needed = "" if board or result.board == DEFAULT_BOARD else f" (pass --board {result.board})"

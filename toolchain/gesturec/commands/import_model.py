@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Unpack
 from gesturec import codegen
 from gesturec.board import built_in_boards, load_board
 from gesturec.convert import readers
-from gesturec.convert.calibrate import Loss, calibrate
-from gesturec.convert.graph.assembly import Numbers, assemble
+from gesturec.convert.calibrate import Calibrated, Loss, calibrate
+from gesturec.convert.graph.assembly import Assembled, Numbers, assemble
 from gesturec.convert.graph.nodes import Graph
 from gesturec.convert.scales import Scheme
 from gesturec.data import Dataset, DataSource, front_end_for, parse_foil, read
@@ -65,10 +65,10 @@ def import_model(
     deployments = _deployments(options)
     electrodes = parse_foil(foil)
     dataset = None if data is None else read(data, foil=electrodes)
-    is_drawn = dataset is not None and dataset.strokes is not None
     with _naming(file):
         if isinstance(file, str | os.PathLike):
-            require(not _is_same_file(file, output), "-o would overwrite it: choose another path")
+            is_output = Path(file).resolve() == Path(output).resolve()
+            require(not is_output, "-o would overwrite it: choose another path")
             graph = readers.read(Path(file))
         else:
             from gesturec.convert.readers import torch_reader
@@ -76,41 +76,52 @@ def import_model(
             shapes = [tuple(input_shape)] if input_shape else _likely_shapes(dataset, electrodes)
             graph = torch_reader.read(file, shapes)
         source = assemble(graph, _image_shape(graph.input_shape, dataset, electrodes))
-        network = source.network
-        front_end = electrodes if is_drawn else source.front_end
-        inputs = None if dataset is None else dataset.inputs(front_end, network.input_shape)
-        classifier = _classifier(graph, dataset)
-        if network.input is not None:
-            require(not quantization, "it is quantized already: leave out --quantization")
-            network = replace(network, binary_input=is_drawn and network.input == Quantization())
-            forms = {Model(front_end, network, classifier): (None, None)}
-        else:
-            if inputs is None:
-                sizes = ", ".join(["N", *map(str, graph.input_shape)])
-                raise InputError(
-                    "it computes in float, so it needs typical inputs to choose int8 scales: give "
-                    f"--data, such as a .npy file of shape ({sizes})"
-                )
-            require(inputs.any(), "the data is all zeros: give typical inputs")
-            forms = {
-                Model(front_end, form.network, classifier, Reference(network)): (
-                    form.scheme,
-                    form.loss,
-                )
-                for form in calibrate(network, inputs, quantization, binary_input=is_drawn)
-            }
-        model, deployment = _first_that_fits(list(forms), deployments)
+        candidates = _candidates(
+            source, _classifier(graph, dataset), dataset, electrodes, quantization
+        )
+        model, deployment = _first_that_fits(list(candidates), deployments)
+    calibrated = candidates[model]
     return Imported(
         save(replace(model, limits=deployment.limits), output),
         graph.input_shape,
         [layer.kind for layer in model.network.layers],
         model.network.output_size,
-        list(classifier.names) if classifier else [],
+        list(model.classifier.names) if model.classifier else [],
         source.numbers,
-        *forms[model],
+        calibrated.scheme if calibrated else None,
+        calibrated.loss if calibrated else None,
         deployment.board.name,
         codegen.estimate(model, deployment),
     )
+
+
+def _candidates(
+    source: Assembled,
+    classifier: Classifier | None,
+    dataset: Dataset | None,
+    foil: FoilFrontEnd,
+    scheme: Scheme | None,
+) -> dict[Model, Calibrated | None]:
+    """The integer models that could stand for the source, in order of preference."""
+    network = source.network
+    is_drawn = dataset is not None and dataset.strokes is not None
+    front_end = foil if is_drawn else source.front_end
+    inputs = None if dataset is None else dataset.inputs(front_end, network.input_shape)
+    if network.input is not None:
+        require(not scheme, "it is quantized already: leave out --quantization")
+        network = replace(network, binary_input=is_drawn and network.input == Quantization())
+        return {Model(front_end, network, classifier): None}
+    if inputs is None:
+        sizes = ", ".join(["N", *map(str, source.front_end.shape)])
+        raise InputError(
+            "it computes in float, so it needs typical inputs to choose int8 scales: give --data, "
+            f"such as a .npy file of shape ({sizes})"
+        )
+    require(inputs.any(), "the data is all zeros: give typical inputs")
+    forms = calibrate(
+        network, inputs, scheme, binary_input=is_drawn, is_classifier=bool(classifier)
+    )
+    return {Model(front_end, form.network, classifier, Reference(network)): form for form in forms}
 
 
 @contextmanager
@@ -120,10 +131,6 @@ def _naming(file: object) -> Iterator[None]:
         yield
     except (InputError, CheckFailed) as error:
         raise type(error)(f"cannot import {name}: {error}") from error
-
-
-def _is_same_file(first: PathLike, second: PathLike) -> bool:
-    return Path(first).resolve() == Path(second).resolve()
 
 
 def _deployments(options: DeploymentOptions) -> list[Deployment]:

@@ -46,17 +46,21 @@ def quantize(
     *,
     binary_input: bool = False,
     input: Quantization | None = None,
+    output_floor: float | None = None,
 ) -> Network:
     """The int8 network, layer for layer. Zero weights stay zero.
 
     Scales are chosen by their error on `calibration` (real inputs), and each bias is corrected
-    for the mean error that rounding, here and in earlier layers, leaves in its channel.
+    for the mean error that rounding, here and in earlier layers, leaves in its channel. Outputs
+    below `output_floor` may saturate.
     """
     require(
         scheme in get_args(Scheme),
         f"there is no quantization {scheme!r}: choose power-of-two or linear",
     )
     real = calibration_trace(network, calibration)
+    if output_floor is not None:
+        real[-1] = np.maximum(real[-1], output_floor)
     # A mean keeps its input's scale, and steps of 1 would round a mean of pixels to 0 or 1.
     binary_input = binary_input and not _is_averaged(network, 0)
     if binary_input:
