@@ -8,8 +8,9 @@ from gesturec.target.bare import BareProgram
 from gesturec.target.profiling import Measurement, measure
 from peers.plain import generate_plain_c
 
-# zig's -O3 is its -O2. gcc's -Ofast differs from -O3 only for floating point.
-PEER_BUILDS = (("gcc", "-O3"), ("gcc", "-O2"), ("gcc", "-O3 -funroll-loops"), ("zig", "-O2"))
+# zig's -O3 is its -O2. gcc's -Ofast differs from -O3 only for floating point, and its
+# -funroll-loops slows CMSIS-NN down.
+PEER_BUILDS = (("gcc", "-O3"), ("gcc", "-O2"), ("zig", "-O2"))
 _PEER_INPUTS = 2  # the peers' time hardly depends on the input
 
 
@@ -62,11 +63,8 @@ def compare(model, inputs, deployment, quick=False):
     builds = PEER_BUILDS[:1] if quick else PEER_BUILDS
     compilers = dict.fromkeys(cc for cc, _ in builds)
     fused = {cc: measure_fused(model, inputs, replace(deployment, cc=cc)) for cc in compilers}
-    return Comparison(
-        fused,
-        measure_cmsis_nn(model, inputs, deployment, builds),
-        _measure_peer(model, inputs, deployment, builds, generate_plain_c),
-    )
+    plain = _measure_peer(model, inputs, deployment, builds, generate_plain_c)
+    return Comparison(fused, measure_cmsis_nn(model, inputs, deployment, builds), plain)
 
 
 def measure_fused(model, inputs, deployment):

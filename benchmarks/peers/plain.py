@@ -22,6 +22,7 @@ from gesturec.codegen.text import table
 from gesturec.limits import Limits
 from gesturec.model import MaxPool, Weighted
 
+_FEW_WEIGHTS = 400  # up to here, unrolling a layer until its weights are in the code pays
 _TEMPLATE = jinja2.Template(
     Path(__file__).with_name("plain.c.j2").read_text(),
     trim_blocks=True,
@@ -65,5 +66,6 @@ def _write(site, row, padded_bytes, symbol):
         padded_bytes=padded_bytes,
         fill=fill,
         finish=finish,
+        few_weights=0 < layer.stored_bytes <= _FEW_WEIGHTS,
     )
     return Code("\n".join(table(f"{symbol}_{name}", tables[name]) for name in tables), body)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from gesturec.board import Board
-from gesturec.codegen.cmsis_nn.calls import FULLY_CONNECTED, FUNCTIONS, calls_for
+from gesturec.codegen.cmsis_nn.calls import ADD, FULLY_CONNECTED, FUNCTIONS, MAX_POOL, calls_for
 from gesturec.codegen.cmsis_nn.prices import price
 from gesturec.codegen.cmsis_nn.rounding import factors as library_factors
 from gesturec.codegen.cmsis_nn.sources import find_library, sources_for
@@ -29,7 +29,8 @@ def library(deployment: Deployment) -> Library:
     folder = find_library(deployment.cmsis_nn)
     # The tests cover the extra's version. With any other, our builds check the scratch sizes.
     defines = (_TRAP,) if deployment.cmsis_nn else ()
-    sources = sources_for(folder, FUNCTIONS)
+    queries = [f"{name}_get_buffer_size" for name in FUNCTIONS if name not in (ADD, MAX_POOL)]
+    sources = sources_for(folder, [*FUNCTIONS, *queries])
     return Library(('"arm_nnfunctions.h"',), sources, (folder / "Include",), defines)
 
 

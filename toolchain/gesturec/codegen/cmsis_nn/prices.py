@@ -1,4 +1,4 @@
-"""What library calls cost, from figures that `benchmarks/cmsis_nn_prices.py` fits to real builds."""
+"""What library calls cost, as `benchmarks/cmsis_nn_prices.py` fits it to real builds."""
 
 import json
 from dataclasses import dataclass
