@@ -50,10 +50,6 @@ void board_idle(void);
 /* Takes up to `capacity` received bytes and returns their number. Never waits. */
 size_t board_serial_read(uint8_t *bytes, size_t capacity);
 
-/* Transmits as many of the bytes as there is room for, and returns their number. Never waits. Room
- * does not end board_idle, so stay awake while bytes remain. */
-size_t board_serial_offer(const uint8_t *bytes, size_t count);
-
 /* Returns when the transmitter has taken the last byte. */
 void board_serial_write(const uint8_t *bytes, size_t count);
 

@@ -61,14 +61,13 @@ void chip_serial_handler(void)
     finish_stores();
 }
 
-size_t board_serial_offer(const uint8_t *bytes, size_t count)
+void chip_transmit(const uint8_t *bytes, size_t count)
 {
-    size_t sent = 0u;
-    while ((sent < count) && ((UART_STATE & UART_TX) == 0u)) {
-        UART_DATA = bytes[sent];
-        sent++;
+    for (size_t i = 0u; i < count; i++) {
+        while ((UART_STATE & UART_TX) != 0u) {
+        }
+        UART_DATA = bytes[i];
     }
-    return sent;
 }
 
 void chip_start_scan_timer(uint32_t rate_hz)

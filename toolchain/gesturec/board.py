@@ -99,7 +99,7 @@ class Board:
     model_ram_bytes: int = _between(1, 2**28)
     flash_timing: FlashTiming | None = None
     chip: str | None = _device("S32K142")
-    baud: int = _between(1200, 4_000_000, 115_200)
+    baud: int = _between(9600, 4_000_000, 115_200)
     drivers: tuple[str, ...] = ()
     wiring: Wiring | None = None
     programming: Programming | None = None
@@ -195,6 +195,8 @@ def _check_drivers(drivers: tuple[str, ...]) -> None:
     for driver in drivers:
         if driver not in known:
             raise ValueError(f"there is no driver {driver!r}, only {' and '.join(known)}")
+    if drivers and "cortex-m" not in drivers:
+        raise ValueError("drivers must list cortex-m, on which the others build")
 
 
 def _check_pins(wiring: Wiring) -> None:

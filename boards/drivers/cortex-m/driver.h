@@ -17,6 +17,7 @@ void chip_start_watchdog(void);
 void chip_init(void);
 void chip_start_scan_timer(uint32_t rate_hz);
 void chip_stop_scan_timer(void);
+void chip_transmit(const uint8_t *bytes, size_t count);
 void chip_serial_handler(void);
 void chip_scan_handler(void);
 

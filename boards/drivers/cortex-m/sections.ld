@@ -1,8 +1,8 @@
 /* Follows a board's memory.ld, which defines the regions FLASH, WORK_BANK and DATA_BANK.
  * No object spans two banks. A part with one bank gives it both names. */
 
-/* Enough for the application and the model, with both interrupts on top of them. */
-link_stack_size = DEFINED(STACK_SIZE) ? STACK_SIZE : 1536;
+/* 1 KB is for the application, with both interrupts on top of it. */
+link_stack_size = ALIGN(DEFINED(STACK_SIZE) ? STACK_SIZE : 1024 + MODEL_STACK_SIZE, 8);
 
 link_work_bank_start = ORIGIN(WORK_BANK);
 link_work_bank_end = ORIGIN(WORK_BANK) + LENGTH(WORK_BANK);
@@ -11,7 +11,13 @@ link_data_bank_end = ORIGIN(DATA_BANK) + LENGTH(DATA_BANK);
 
 SECTIONS
 {
-    .vectors : { KEEP(*(.vectors)) } > FLASH
+    /* Start-up code fills the gap between the vectors and the next section. */
+    .vectors :
+    {
+        KEEP(*(.vectors))
+        *(.text.reset_handler .text.zero_bank .text.start_program .text.reset_chip)
+        *(.text.guarded_read .text.hard_fault_handler .text.systick_handler .text.board_idle)
+    } > FLASH
 
     /* On an S32K1 these 16 bytes decide whether the part can ever be programmed again. */
     .flash_configuration ORIGIN(FLASH) + 0x400 : { KEEP(*(.flash_configuration)) } > FLASH

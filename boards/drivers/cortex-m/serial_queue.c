@@ -2,6 +2,9 @@
  * writer, so neither side masks interrupts. */
 #include "driver.h"
 
+/* These take 0.27 s at 9600 baud. */
+#define BYTES_A_FEEDING 256u
+
 static volatile uint8_t backlog[BOARD_SERIAL_BACKLOG];
 static volatile uint32_t bytes_in;
 static volatile uint32_t bytes_out;
@@ -43,13 +46,10 @@ size_t board_serial_read(uint8_t *bytes, size_t capacity)
 
 void board_serial_write(const uint8_t *bytes, size_t count)
 {
-    size_t sent = 0u;
-    while (sent < count) {
-        const size_t taken = board_serial_offer(&bytes[sent], count - sent);
-        if (taken > 0u) {
-            board_feed_watchdog();
-        }
-        sent += taken;
+    for (size_t sent = 0u; sent < count; sent += BYTES_A_FEEDING) {
+        const size_t left = count - sent;
+        board_feed_watchdog();
+        chip_transmit(&bytes[sent], (left < BYTES_A_FEEDING) ? left : BYTES_A_FEEDING);
     }
 }
 

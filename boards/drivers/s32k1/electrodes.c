@@ -21,8 +21,9 @@ void prepare_electrodes(void)
 void measure_electrodes(uint16_t *counts, uint32_t electrodes)
 {
     for (uint32_t n = 0u; n < electrodes; n++) {
-        GPIO_PCOR(BOARD_SELECT_PIN) = SELECT_MASK;
-        GPIO_PSOR(BOARD_SELECT_PIN) = (n << SELECT_SHIFT) & SELECT_MASK;
+        /* One toggle moves all the lines at once, and touches no other pin. */
+        const uint32_t changes = GPIO_PDOR(BOARD_SELECT_PIN) ^ (n << SELECT_SHIFT);
+        GPIO_PTOR(BOARD_SELECT_PIN) = changes & SELECT_MASK;
         /* An electrode that the multiplexer cannot reach reads as dead, not as another one. */
         counts[n] = (n < INPUTS) ? adc_read(BOARD_ADC_CHANNEL) : 0u;
     }

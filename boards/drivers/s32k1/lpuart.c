@@ -19,8 +19,7 @@
 #define FIFO_RXFE BIT(3u)
 #define FIFO_TXFE BIT(7u)
 
-/* TDRE while the four-byte FIFO has any room; RDRF from its first byte. */
-#define WATER_TX_3_RX_0 3u
+#define FIFO_BYTES 4u
 
 /* 13 samples a bit give every usual rate from 9600 to 921600 within 0.2%. */
 #define OVERSAMPLING 13u
@@ -40,7 +39,7 @@ void start_serial(void)
     configure_pin(BOARD_TX_PIN, PCR_MUX(BOARD_UART_PIN_MUX));
     LPUART_BAUD = ((OVERSAMPLING - 1u) << 24u) | DIVISOR;
     LPUART_FIFO = FIFO_RXFE | FIFO_TXFE;
-    LPUART_WATER = WATER_TX_3_RX_0;
+    LPUART_WATER = 0u; /* TDRE when the FIFO is empty; RDRF from its first byte. */
     LPUART_CTRL = CTRL_RE | CTRL_TE | CTRL_RIE | CTRL_ORIE;
     enable_interrupt(CHIP_SERIAL_IRQ, PRIORITY_SERIAL);
 }
@@ -63,12 +62,12 @@ void chip_serial_handler(void)
     finish_stores();
 }
 
-size_t board_serial_offer(const uint8_t *bytes, size_t count)
+void chip_transmit(const uint8_t *bytes, size_t count)
 {
-    size_t sent = 0u;
-    while ((sent < count) && ((LPUART_STAT & STAT_TDRE) != 0u)) {
-        LPUART_DATA = bytes[sent];
-        sent++;
+    for (size_t i = 0u; i < count; i++) {
+        /* The line has no flow control, so only a stopped clock could make this last. */
+        while (((i % FIFO_BYTES) == 0u) && ((LPUART_STAT & STAT_TDRE) == 0u)) {
+        }
+        LPUART_DATA = bytes[i];
     }
-    return sent;
 }

@@ -21,8 +21,8 @@
 #define PORT_PCR(pin) REGISTER32(0x40049000u + (0x1000u * PORT_OF(pin)) + (4u * NUMBER_OF(pin)))
 #define PCR_PULL_UP 0x3u
 #define PCR_MUX(alternative) ((uint32_t)(alternative) << 8u)
-#define GPIO_PSOR(pin) REGISTER32(0x400FF004u + (0x40u * PORT_OF(pin)))
-#define GPIO_PCOR(pin) REGISTER32(0x400FF008u + (0x40u * PORT_OF(pin)))
+#define GPIO_PDOR(pin) REGISTER32(0x400FF000u + (0x40u * PORT_OF(pin)))
+#define GPIO_PTOR(pin) REGISTER32(0x400FF00Cu + (0x40u * PORT_OF(pin)))
 #define GPIO_PDDR(pin) REGISTER32(0x400FF014u + (0x40u * PORT_OF(pin)))
 
 /* Polls until the masked register equals `wanted`. False if it has not after 10 ms or more. */

@@ -11,7 +11,6 @@
 #define CS_EN BIT(7u)
 #define CS_CLK_LPO BIT(8u)
 #define CS_RCS BIT(10u)
-#define CS_ULK BIT(11u)
 #define CS_PRES BIT(12u)
 #define CS_CMD32EN BIT(13u)
 
@@ -48,7 +47,7 @@ void chip_start_watchdog(void)
     /* Interrupts are still masked: the unlock lasts only 128 bus clocks. UPDATE stays set so that
      * a debugger's flash loader can stop the watchdog. */
     WDOG_CNT = WDOG_UNLOCK_KEY;
-    (void)await_bits(&WDOG_CS, CS_ULK, CS_ULK);
+    (void)WDOG_CNT; /* The read returns once the unlock has taken effect. */
     WDOG_TOVAL = WATCHDOG_TICKS;
     WDOG_CS = CS_CMD32EN | CS_PRES | CS_CLK_LPO | CS_EN | CS_UPDATE | CS_WAIT;
     (void)await_bits(&WDOG_CS, CS_RCS, CS_RCS);

@@ -11,6 +11,7 @@ from gesturec.codegen import Program
 from gesturec.deployment import Compiler
 from gesturec.errors import CheckFailed, InputError
 from gesturec.target.compilers import find_compiler
+from gesturec.target.symbols import Symbols
 
 FIRMWARE = Path(str(resources.files("gesturec.firmware")))
 
@@ -62,19 +63,27 @@ def link_on_board(
     sources = board_sources(board) | dict(files)
     if "board/memory.ld" not in sources:
         raise InputError(f"{board.folder} has no memory.ld: copy a built-in board's and edit it")
-    script = sources["board/memory.ld"] + "\n" + sources.get("board/sections.ld", "")
+    model_stack = program.estimate.ram_bytes - program.work_bytes if program else 0
+    scripts = sources["board/memory.ld"], sources.get("board/sections.ld", "")
     try:
-        return find_compiler(cc).link(
+        elf = find_compiler(cc).link(
             sources | (program.files if program else {}),
             board.core,
-            script,
+            "\n".join((f"MODEL_STACK_SIZE = {model_stack};", *scripts)),
             _ENTRY,
+            compact={*sources, "foil.c"},
             library_sources=program.library_sources if program else (),
             include_dirs=program.include_dirs if program else (),
             defines=[*(program.defines if program else ()), *board_defines(board)],
         )
     except CheckFailed as error:
         raise _explained(error, board) from error
+    if Symbols(elf).find(_ENTRY) is None:
+        raise InputError(
+            f'{board.folder} has no start-up code: define {_ENTRY}, or put "cortex-m" among the '
+            "drivers of its board.toml"
+        )
+    return elf
 
 
 def _explained(error: CheckFailed, board: Board) -> Exception:

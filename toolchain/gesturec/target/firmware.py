@@ -2,15 +2,17 @@
 
 import io
 from dataclasses import dataclass
+from pathlib import Path
 
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from gesturec.codegen import Program, generate_c
 from gesturec.deployment import Deployment
-from gesturec.model import Model
+from gesturec.model import Model, ModelSource
+from gesturec.model.file import MODEL_FILE
 from gesturec.target.board_code import FIRMWARE, link_on_board, read_sources
-from gesturec.target.image import SUFFIXES, Image, check_image
+from gesturec.target.image import SUFFIXES, Image, check_image, image_format
 
 NAME = "firmware"
 
@@ -33,6 +35,16 @@ class Firmware:
             NAME + suffix: self.elf if suffix == ".elf" else self.image.encode(suffix)
             for suffix in SUFFIXES
         }
+
+
+def find_built(source: ModelSource) -> Path | None:
+    """The image that a path names, or that `build` left in a folder; None for a model."""
+    if isinstance(source, Model):
+        return None
+    path = Path(source)
+    if path.is_dir() and not (path / MODEL_FILE).exists() and (path / f"{NAME}.elf").is_file():
+        return path / f"{NAME}.elf"
+    return path if image_format(path) else None
 
 
 def build_firmware(model: Model, deployment: Deployment) -> Firmware:

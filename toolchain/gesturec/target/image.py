@@ -22,11 +22,17 @@ _MAX_SPAN_BYTES = 16 * 2**20
 _SREC_SUFFIXES = (".srec", ".s19", ".s28", ".s37", ".mot")
 
 
+def image_format(path: Path) -> str | None:
+    """The one of `SUFFIXES` that a file's name stands for."""
+    suffix = path.suffix.lower()
+    return ".srec" if suffix in _SREC_SUFFIXES else suffix if suffix in SUFFIXES else None
+
+
 class Image:
     """The bytes of flash from `start` on. Gaps are 0xFF, as erased flash is."""
 
     def __init__(self, pieces: bincopy.BinFile) -> None:
-        if not len(pieces.segments):
+        if not len(pieces):
             raise ValueError("it holds nothing for flash")
         if pieces.maximum_address - pieces.minimum_address > _MAX_SPAN_BYTES:
             raise ValueError(
@@ -55,13 +61,10 @@ class Image:
 
     @classmethod
     def read(cls, path: Path) -> "Image":
-        suffix = ".srec" if path.suffix.lower() in _SREC_SUFFIXES else path.suffix.lower()
-        if suffix not in SUFFIXES:
-            raise InputError(f"{path} is not a firmware image: give one of {', '.join(SUFFIXES)}")
         try:
             if path.stat().st_size > MAX_FILE_BYTES:
                 raise ValueError(f"it is over {MAX_FILE_BYTES // 2**20} MiB")
-            return cls.parse(path.read_bytes(), suffix)
+            return cls.parse(path.read_bytes(), image_format(path) or ".bin")
         except (OSError, ValueError, IndexError, ELFError, bincopy.Error) as error:
             cause = str(error) or "its records overlap"
             raise InputError(f"cannot use {path}: {cause}. `gesturec build` makes one") from error

@@ -1,15 +1,12 @@
 """An emulated board that runs a firmware image from reset."""
 
-import signal
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from numpy.typing import ArrayLike
 
 from gesturec.board import Board
 from gesturec.errors import CheckFailed, MissingTool
-from gesturec.target.emulator.bus import Bus, Fault
+from gesturec.target.emulator.bus import Fault
 from gesturec.target.emulator.core import Core
 from gesturec.target.emulator.data_flash import DataFlash
 from gesturec.target.emulator.mps2 import Mps2
@@ -18,6 +15,7 @@ from gesturec.target.emulator.s32k1 import S32k1
 from gesturec.target.emulator.system_control import Reset
 from gesturec.target.emulator.timeline import Timeline
 from gesturec.target.image import Image, check_image
+from gesturec.target.interruption import interruption_held
 from gesturec.target.parts import PARTS, find_part
 from gesturec.target.symbols import Symbols
 
@@ -95,7 +93,7 @@ class Chip:
         if self._fault:
             raise self._fault
         end = self.seconds + seconds
-        with _interruption_held() as interrupted:
+        with interruption_held() as interrupted:
             while not interrupted and (left := end - self.seconds) * self.clock_hz >= 1:
                 if self._run_slice(min(left, _SLICE_SECONDS), until):
                     break
@@ -127,7 +125,7 @@ class Chip:
         timeline = Timeline(self._peripherals.reset_hz, seconds)
         self._fault: CheckFailed | None = None
         self._slice = timeline.timer(self._end_slice)
-        self._core.reset(Bus(), timeline)
+        self._core.reset(timeline)
         self._uart = self._peripherals.reset()
         self.outside.foil.restart_scan()
         if power_lost:
@@ -135,19 +133,3 @@ class Chip:
 
     def _boot(self) -> None:
         self.run(_BOOT_SECONDS, lambda: self._core.asleep)
-
-
-@contextmanager
-def _interruption_held() -> Iterator[list[int]]:
-    """Deliver Ctrl-C after the block: raised on entry to a Unicorn callback, it would be lost."""
-    held: list[int] = []
-    if threading.current_thread() is not threading.main_thread():
-        yield held
-        return
-    previous = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
-    try:
-        yield held
-    finally:
-        signal.signal(signal.SIGINT, previous)
-        if held:
-            signal.raise_signal(signal.SIGINT)

@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 
-import capstone
 from unicorn import arm_const as arm
+
+from gesturec.target.timing import disassembler
 
 _BURST = re.compile(r"(?P<kind>v?(?:ldm|stm)|v?push|v?pop|ldrd|strd|vldr|vstr|ldrex|strex)(db)?")
 _OFFSET = re.compile(r", #(-?\w+)\]")
@@ -51,8 +52,3 @@ def find_hazards(code: bytes, address: int) -> Hazards:
             register = getattr(arm, f"UC_ARM_REG_{_NAMES.get(base, base).upper()}")
             bursts.append(Burst(at, match["kind"].upper(), register, offset, words))
     return Hazards(tuple(bursts), uses_fpu)
-
-
-@cache
-def disassembler() -> capstone.Cs:
-    return capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS)

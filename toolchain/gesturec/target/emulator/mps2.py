@@ -1,4 +1,4 @@
-"""The MPS2 AN386: UART 0, timer 0, and the PSRAM where its firmware looks for counts and storage."""
+"""The MPS2 AN386: UART 0, timer 0, and the PSRAM that stands in for foil and flash."""
 
 from gesturec.board import Board
 from gesturec.target.emulator.bus import Device
@@ -16,15 +16,15 @@ class Mps2:
 
     def __init__(self, core: Core, outside: Outside, _board: Board) -> None:
         self._core, self._outside = core, outside
-        core.map_device(_PSRAM, _COUNTS_BYTES, self._count, None)
+        core.map_device(_PSRAM, _COUNTS_BYTES, self._count, lambda *_: None)
         core.map_memory(_PSRAM + _COUNTS_BYTES, _PSRAM_BYTES)
 
     def reset(self) -> Uart:
         _Timer(self._core)
         return _CmsdkUart(self._core, self._outside)
 
-    def _count(self, _uc: object, offset: int, _size: int, _start: int) -> int:
-        return self._outside.foil.measure(offset // 4)
+    def _count(self, address: int, _size: int) -> int:
+        return self._outside.foil.measure((address - _PSRAM) // 4)
 
 
 class _CmsdkUart(Uart):
@@ -55,7 +55,7 @@ class _CmsdkUart(Uart):
     def _state(self) -> int:
         if not self.core.interrupts.active:
             self.timeline.wait_for(self.room_at(0))
-        elif not self._full:
+        elif not (self._full or self._overrun):
             self.hurry()
         return (self.timeline.now < self.room_at(0)) | self._full << 1 | self._overrun << 3
 

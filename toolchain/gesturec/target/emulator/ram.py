@@ -54,7 +54,7 @@ class Ram:
         if address < self._stack_limit:
             raise self._overflow(address)
         if address < BANK_BOUNDARY < address + len(content):
-            raise _crossing(address)
+            raise crossing_fault(address)
         if self._unwritten:
             self._unwritten -= set(range(address, address + len(content), 4))
         self._uc.mem_write(address, content)
@@ -67,9 +67,9 @@ class Ram:
             return Fault(f"{access} of {address:#x}, outside {self._part.describe_ram()}")
         return Fault(f"{access} of {address:#x}, where the {self._part.name} allows none")
 
-    def check_burst(self, first: int, words: int) -> None:
-        if self._part.ram.start <= first < BANK_BOUNDARY < first + 4 * words:
-            raise _crossing(first)
+    def crossing_starts(self, words: int) -> range:
+        """The addresses from which a burst of `words` would cross between the banks."""
+        return range(max(self._part.ram.start, BANK_BOUNDARY - 4 * words + 4), BANK_BOUNDARY)
 
     def _watch(self, check: Check, start: int, stop: int, kinds: int = _ACCESS) -> int:
         def hook(_uc: Any, kind: int, address: int, size: int, _value: int, _: None) -> None:
@@ -89,7 +89,7 @@ class Ram:
 
     def _check_last_word(self, _writing: bool, address: int, size: int) -> None:
         if address + size > BANK_BOUNDARY:
-            raise _crossing(address)
+            raise crossing_fault(address)
 
     def _check_guard(self, _writing: bool, address: int, _size: int) -> None:
         if self._is_stack(address):
@@ -105,7 +105,7 @@ class Ram:
         )
 
 
-def _crossing(address: int) -> Fault:
+def crossing_fault(address: int) -> Fault:
     return Fault(
         f"the access at {address:#x} crosses the RAM bank boundary {BANK_BOUNDARY:#x}: "
         "keep every object and the stack within one bank"

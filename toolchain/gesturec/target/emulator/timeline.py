@@ -26,7 +26,7 @@ class Timer:
 
 
 class Timeline:
-    """The core calls `run_due` once `now` reaches `attention`. No timer is due before `next_due`."""
+    """The core calls `run_due` once `now` reaches `attention`. Nothing is due before `next_due`."""
 
     def __init__(self, hz: float, seconds: float = 0.0) -> None:
         self.now = 0

@@ -35,8 +35,8 @@ class S32k1:
         add_unwired_lpuart(core, clocks, wiring)
         return Lpuart(core, outside, clocks, pins, wiring)
 
-    def _read(self, _uc: object, offset: int, size: int, _start: int) -> int:
-        return self._ftfc.read_cells(offset, size)
+    def _read(self, address: int, size: int) -> int:
+        return self._ftfc.read_cells(address - FLEXNVM_START, size)
 
-    def _write(self, _uc: object, offset: int, _size: int, _value: int, start: int) -> None:
-        raise Fault(f"write of data flash at {start + offset:#x}: only the FTFC can program it")
+    def _write(self, address: int, _size: int, _value: int) -> None:
+        raise Fault(f"write of data flash at {address:#x}: only the FTFC can program it")

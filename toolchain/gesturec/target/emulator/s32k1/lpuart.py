@@ -103,7 +103,7 @@ class Lpuart(Uart):
         timeline, room_at = self.timeline, self.room_at(self._tx_water)
         if not self.core.interrupts.active:
             timeline.wait_for(room_at)
-        elif not self._received:
+        elif not (self._received or self._overrun):
             self.hurry()
         status = _RDRF if len(self._received) > self._rx_water else 0
         if timeline.now >= room_at:
