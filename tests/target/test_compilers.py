@@ -82,3 +82,11 @@ def test_the_cache_survives_damage_and_simultaneous_writers(cache):
 def test_a_cache_that_cannot_be_written_only_costs_time(cache):
     cache.write_text("a file where the folder should be")
     assert cached(["key"], lambda: b"made") == b"made"
+
+
+def test_the_cache_stops_growing(cache, monkeypatch):
+    monkeypatch.setattr("gesturec.target.build_cache._SHELF_BYTES", 0)
+    monkeypatch.setattr("os.fsync", lambda file: None)
+    for key in range(600):
+        cached([str(key)], lambda: b"made")
+    assert len(list(cache.glob("objects/*/*"))) <= 256

@@ -11,7 +11,7 @@ from platformdirs import user_cache_path
 from gesturec.errors import InputError
 from gesturec.files import write_file
 
-_ENTRIES_A_SHELF = 16  # of 256 shelves, so that trimming never lists the whole cache
+_SHELF_BYTES = 2**20  # of 256 shelves, so that trimming never lists the whole cache
 _CHECKSUM_BYTES = 32
 
 
@@ -35,7 +35,17 @@ def cached(ingredients: Iterable[str | bytes], make: Callable[[], bytes]) -> byt
     # A cache that is read-only, or that another process is trimming, only costs time.
     with suppress(OSError, InputError):
         write_file(path, hashlib.sha256(content).digest() + content)
-        newest_first = sorted(path.parent.iterdir(), key=lambda entry: -entry.stat().st_mtime)
-        for stale in newest_first[_ENTRIES_A_SHELF:]:
-            stale.unlink()
+        _trim(path.parent)
     return content
+
+
+def _trim(shelf: Path) -> None:
+    """Drop the entries that were used longest ago, but never the newest."""
+    entries = sorted(
+        ((path.stat(), path) for path in shelf.iterdir()), key=lambda e: -e[0].st_mtime
+    )
+    held = 0
+    for status, path in entries:
+        if held > _SHELF_BYTES:
+            path.unlink()
+        held += status.st_size

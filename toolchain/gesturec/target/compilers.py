@@ -40,6 +40,7 @@ _COMPILE_FLAGS: dict[Compiler, str] = {
 _COMMON_FLAGS = "-std=c99 -g -ffunction-sections -fdata-sections -fno-unwind-tables"
 _SIZE_FLAGS: dict[Compiler, str] = {"gcc": "-Os", "zig": "-Os -Xclang -Oz"}  # zig drops a plain -Oz
 _LINK_FLAGS: dict[Compiler, str] = {"gcc": "-nostartfiles", "zig": "-O2 -g"}
+_PATH_FLAGS = ("-ffile-prefix-map", "-fdebug-prefix-map")  # only the second reaches the assembler
 _SOURCE_SUFFIXES = (".c", ".S")
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)', re.MULTILINE)
 
@@ -110,7 +111,7 @@ class CrossCompiler:
                         Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
                         Path(folder, name).write_bytes(content)
                 done = subprocess.run(
-                    [*command, f"-ffile-prefix-map={Path(folder).resolve()}=."],
+                    [*command, *(f"{flag}={Path(folder).resolve()}=." for flag in _PATH_FLAGS)],
                     cwd=folder,
                     env=os.environ | {"ZIG_LOCAL_CACHE_DIR": str(Path(folder, "zig-cache"))},
                     capture_output=True,
