@@ -20,14 +20,13 @@ from PIL import Image
 
 from gesturec import data, evaluate
 from gesturec.board import load_board
-from gesturec.cli.printing import print_table
 from gesturec.data.recordings import cut
 from gesturec.model import FoilFrontEnd, load
 from gesturec.model.foil_settings import SCAN_RATE
 from gesturec.target.compilers import find_compiler
 from gesturec.target.machine import LINKER_SCRIPT, Executable, Machine
 from gesturec.target.trace import RAM_START
-from kernels import Targets
+from targets import Targets
 
 FOIL = FoilFrontEnd()
 FOIL_GESTURE = 2
@@ -116,9 +115,8 @@ class FoilOnChip:
 
     def _call(self, name, *arguments):
         result, trace = self._machine.call(self.code.address_of(name), [self._STATE, *arguments])
-        return result, sum(
-            spent + stalled for _, spent, stalled in trace.timed_blocks(self._timing)
-        )
+        blocks = trace.timed_blocks(self._timing)
+        return result, sum(spent + stalled for _, spent, stalled in blocks)
 
 
 def on_chip(compiler, targets):
@@ -178,9 +176,8 @@ def main():
         on_chip(options.cc, targets)
     if options.only in (None, "foil") and options.model and options.strokes:
         through_the_foil(load(options.model), data.read(options.strokes), targets)
-    print_table(targets.rows, text_columns=2)
-    return int(targets.missed)
+    targets.conclude()
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

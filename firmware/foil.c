@@ -6,6 +6,7 @@
 #define STILL_PERIODS 250U  /* 16 s: what rests so long is no finger */
 #define FINGER_WIDTH 10U    /* electrodes above half the peak, both axes together */
 #define REACH 2U            /* electrodes either side of the peak that place the finger */
+#define BRIDGE 6U           /* a dead electrode gets at most this times its weaker neighbour */
 #define STREAK 4U           /* scans averaged into a point; shorter contacts are noise */
 #define STROKE_GAP 12U      /* scans without a point that part two strokes */
 #define PITCH 256U          /* between electrodes, and likewise between pixels */
@@ -74,6 +75,17 @@ static bool starts_stroke(const foil_point *point)
 
 /* Scans */
 
+/* One finger leaves no hole beside its peak, so such an electrode is dead: guess its signal. */
+static uint32_t bridged(const uint16_t *signals, uint32_t i)
+{
+    const uint32_t before = signals[i - 1U];
+    const uint32_t after = signals[i + 1U];
+    const uint32_t lower = smaller(before, after);
+    const uint32_t own = signals[i];
+
+    return ((2U * own) < lower) ? smaller(before + after, BRIDGE * lower) : own;
+}
+
 static void measure_axis(const foil_state *state, const uint16_t *scan, uint32_t first,
                          uint32_t count, foil_axis *axis)
 {
@@ -100,9 +112,10 @@ static void measure_axis(const foil_state *state, const uint16_t *scan, uint32_t
     axis->position = 0U;
 
     if (peak >= state->config.touch_counts) {
+        const uint32_t start = excess(strongest, REACH);
         const uint32_t end = smaller(strongest + REACH + 1U, count);
         uint32_t weight = 0U;
-        uint32_t moment = 0U;
+        uint32_t moment = 0U; /* about the start of the window, which keeps it within 32 bits */
 
         for (uint32_t i = 0U; i < count; i++) {
             if (signals[i] > (peak / 2U)) {
@@ -110,12 +123,14 @@ static void measure_axis(const foil_state *state, const uint16_t *scan, uint32_t
             }
         }
         /* Weighing what exceeds the mean cancels drift that all the electrodes share. */
-        for (uint32_t i = excess(strongest, REACH); i < end; i++) {
-            const uint32_t above = excess(signals[i], axis->mean);
+        for (uint32_t i = start; i < end; i++) {
+            const bool beside = (distance(i, strongest) == 1U) && (i > 0U) && ((i + 1U) < count);
+            const uint32_t above = excess(beside ? bridged(signals, i) : signals[i], axis->mean);
+
             weight += above;
-            moment += above * i;
+            moment += above * (i - start);
         }
-        axis->position = (moment * PITCH) / larger(weight, 1U);
+        axis->position = (start * PITCH) + ((moment * PITCH) / larger(weight, 1U));
     }
     axis->width = width;
 }
@@ -211,7 +226,9 @@ static void thin_path(foil_state *state)
     kept++;
     state->point_count = (uint8_t)kept;
     state->spacing *= 2U;
-    state->spoiled = kept > CROWDED; /* no gesture has so many strokes */
+    if (kept > CROWDED) {
+        state->spoiled = true; /* no gesture has so many strokes */
+    }
 }
 
 /* The last point follows the finger until it is far enough from the one before to stay. */
@@ -232,9 +249,6 @@ static void add_point(foil_state *state, uint32_t x, uint32_t y)
     state->points[slot].x = (uint16_t)(starts ? (x | STROKE_START) : x);
     state->points[slot].y = (uint16_t)y;
     state->point_count = (uint8_t)(slot + 1U);
-    if (state->point_count == FOIL_MAX_POINTS) {
-        thin_path(state);
-    }
 }
 
 static void find_box(foil_state *state)
@@ -261,8 +275,15 @@ static foil_event wait_for_withdrawal(foil_state *state)
     foil_event event = FOIL_TOUCHING;
 
     state->quiet_scans++;
-    if (state->quiet_scans == STREAK) {
-        find_box(state); /* now, so that the answer need not wait for it */
+    /* These chores take a scan that has no other work. Points are STREAK scans apart, so the path
+     * is thinned before the next, and the box is ready long before the answer needs it. */
+    if (state->phase != 0U) {
+        if (state->point_count == FOIL_MAX_POINTS) {
+            thin_path(state);
+        }
+        if ((state->quiet_scans == STREAK) || (state->quiet_scans == (STREAK + 1U))) {
+            find_box(state);
+        }
     }
     if (state->quiet_scans >= state->config.lift_scans) {
         const bool tap = larger(state->box.width, state->box.height) < PITCH;

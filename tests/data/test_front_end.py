@@ -91,6 +91,13 @@ def test_a_dead_electrode_is_bridged(electrode, since, reading):
     assert resembles(image, ELL)
 
 
+def test_a_line_keeps_its_course_over_a_dead_electrode():
+    scans = sense(idle(50), drag([(2, 2), (6, 10)], 400), idle(200))
+    scans[:, FOIL.rows + 4] = 0
+    x, y = trace(scans, FOIL).strokes.points.T / 256
+    assert np.abs(x - (1 + y / 2)).max() < 0.3  # 0.6 with the hole left open
+
+
 @pytest.mark.parametrize("length", [40, 400, 20_000])
 @pytest.mark.parametrize("spread", [3, 100])
 def test_a_palm_is_no_gesture(length, spread):

@@ -162,7 +162,7 @@ def test_a_label_on_the_first_row_is_enough_but_every_gesture_needs_one(read, ca
         (UNIPEN.replace("3:1-3:2", "3-9"), "names strokes that the file lacks"),
         (UNIPEN.replace("20 2 1", "20 2"), "is not rows of Y X T"),
         (UNIPEN.replace("20 2 1", "20 nan 1"), "not finite"),
-        (UNIPEN.removesuffix("\n.PEN_UP\n"), "cut off"),
+        (".SEGMENT A 0-1\n.PEN_DOWN\n1 2\n.PEN_UP\n.PEN_DOWN\n3 4\n", "cut off"),
         (".PEN_DOWN\n1 2\n.PEN_UP\n", "no .SEGMENT"),
     ],
     ids=lambda value: str(value)[:24],

@@ -19,6 +19,7 @@ _BASELINE_PERIOD = 32
 _STILL_PERIODS = 250
 _FINGER_WIDTH = 10
 _REACH = 2
+_BRIDGE = 6
 _PERIODS_AT_ONCE = 512
 
 
@@ -132,8 +133,13 @@ def _strongest(signals: list[int]) -> int:
 
 
 def _positions(signals: np.ndarray) -> np.ndarray:
-    """The centre of what exceeds the mean, near the peak."""
+    """The centre of what exceeds the mean, near the peak, with a dead electrode bridged."""
     places = np.arange(len(signals), dtype=np.int32)[:, None]
-    weights = np.maximum(signals - signals.sum(axis=0, dtype=np.int32) // len(signals), 0)
-    weights *= np.abs(places - signals.argmax(axis=0).astype(np.int32)) <= _REACH
+    apart = np.abs(places - signals.argmax(axis=0).astype(np.int32))
+    weights = signals.copy()
+    lower = np.minimum(signals[:-2], signals[2:])
+    bridged = np.minimum(signals[:-2] + signals[2:], _BRIDGE * lower)
+    np.copyto(weights[1:-1], bridged, where=(apart[1:-1] == 1) & (2 * signals[1:-1] < lower))
+    weights = np.maximum(weights - signals.sum(axis=0, dtype=np.int32) // len(signals), 0)
+    weights *= apart <= _REACH
     return (weights * places).sum(axis=0) * PITCH // weights.sum(axis=0)

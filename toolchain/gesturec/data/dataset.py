@@ -97,7 +97,7 @@ class Dataset:
         held = [] if strokes is None else [strokes.points, strokes.pen_down, strokes.starts]
         for array in held if self.arrays is None else [self.arrays]:
             digest.update(repr(array.shape).encode())
-            digest.update(np.ascontiguousarray(array))
+            digest.update(np.ascontiguousarray(array).data)
         for path in self.pictures or self.sounds or ():
             digest.update(hashlib.sha256(path.read_bytes()).digest())
         return digest.hexdigest()

@@ -6,18 +6,34 @@ import io
 import re
 import warnings
 import zlib
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
 
 from gesturec.data.bounds import MAX_BYTES, MAX_CELLS, too_large
 from gesturec.data.tables import SURE_DECIMAL_COMMA, Table
 from gesturec.errors import InputError
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _HEAD_CHARACTERS = 1 << 16
 _TITLE_LINES = 100
 _SEPARATORS = ",;\t| "
 _TEXT_COLUMNS = ("sample", "label", "user", "stroke")
-_KNOWN_COLUMN = re.compile(r"sample|label|user|stroke|x|y|t|(row|col)[0-9]{1,3}")
+_ELECTRODE = re.compile(r"(row|col)[0-9]{1,3}")
+_KNOWN_COLUMN = re.compile("|".join([*_TEXT_COLUMNS, "x", "y", "t", _ELECTRODE.pattern]))
 _HINT_OF_NUMBER = re.compile(r"\d|\bnan\b|\binf", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Layout:
+    skipped: int  # lines above the first row
+    separator: str
+    decimal: Literal[",", "."]
+    names: list[str]
 
 
 def read_text_file(path: Path) -> bytes:
@@ -41,8 +57,6 @@ def first_lines(content: bytes) -> list[str]:
 
 
 def read_table(path: Path, content: bytes) -> Table:
-    import pandas as pd
-
     lines = first_lines(content)
     position, separator, names = _find_header(path, lines)
     known = {index: name for index, name in enumerate(names) if _KNOWN_COLUMN.fullmatch(name)}
@@ -55,37 +69,69 @@ def read_table(path: Path, content: bytes) -> Table:
     if skipped < len(lines) and not _HINT_OF_NUMBER.search(lines[skipped]):
         skipped += 1  # units, or a rule under the header
     body = "\n".join(lines[skipped:-1])
-    decimal_comma = separator != "," and SURE_DECIMAL_COMMA.search(body)
-    with warnings.catch_warnings(action="ignore"):
-        try:
+    decimal_comma = separator != "," and bool(SURE_DECIMAL_COMMA.search(body))
+    layout = _Layout(skipped, separator, "," if decimal_comma else ".", names)
+    frame = _plain_scans(content, layout)
+    if frame is None:
+        frame = _any_table(path, content, layout)[list(known)].rename(columns=known)
+        frame = frame.dropna(how="all")
+    if frame.empty:
+        raise InputError(f"{path} has a header but no rows")
+    return Table(path, frame, skipped + 1)
+
+
+def _plain_scans(content: bytes, layout: _Layout) -> "pd.DataFrame | None":
+    """A faultless recording, which NumPy parses three times as fast as pandas; otherwise None."""
+    import pandas as pd
+
+    types: dict[str, type] = dict.fromkeys(filter(_ELECTRODE.fullmatch, layout.names), np.uint16)
+    if not types or "x" in layout.names or b'"' in content:
+        return None
+    types |= {name: object for name in layout.names if name in _TEXT_COLUMNS}
+    fields = [(name, types[name]) if name in types else ("", "U1") for name in layout.names]
+    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig")
+    try:
+        with warnings.catch_warnings(action="error"):
+            rows = np.loadtxt(
+                text, fields, None, layout.separator, skiprows=layout.skipped, ndmin=1
+            )
+    except (ValueError, Warning):
+        return None
+    return pd.DataFrame({name: pd.Series(rows[name], dtype=kind) for name, kind in types.items()})
+
+
+def _any_table(path: Path, content: bytes, layout: _Layout) -> "pd.DataFrame":
+    """Columns by position, and a row for every line, so that faults can name theirs."""
+    import pandas as pd
+
+    names = layout.names
+    try:
+        with warnings.catch_warnings(action="ignore"):
             frame = pd.read_csv(
                 io.BytesIO(content),
-                sep=r"\s+" if separator == " " else separator,
-                decimal="," if decimal_comma else ".",
-                skiprows=skipped,
+                sep=r"\s+" if layout.separator == " " else layout.separator,
+                decimal=layout.decimal,
+                skiprows=layout.skipped,
                 names=range(len(names) + 1),
                 index_col=False,
-                dtype={index: object for index, name in known.items() if name in _TEXT_COLUMNS},
+                dtype={index: object for index, name in enumerate(names) if name in _TEXT_COLUMNS},
                 keep_default_na=False,
                 na_values=[""],
                 skip_blank_lines=False,
                 skipinitialspace=True,
             )
-        except pd.errors.ParserError as error:
-            raise InputError(
-                f"{path} is not a regular table ({str(error).strip()}): give every line the cells "
-                "that the header names"
-            ) from error
-    surplus = frame[len(names)].first_valid_index()
-    if surplus is not None:
+    except pd.errors.ParserError as error:
         raise InputError(
-            f"{path}, line {skipped + 1 + int(str(surplus))}: there are more cells than the "
+            f"{path} is not a regular table ({str(error).strip()}): give every line the cells "
+            "that the header names"
+        ) from error
+    surplus = np.flatnonzero(frame[len(names)].notna())
+    if len(surplus):
+        raise InputError(
+            f"{path}, line {layout.skipped + 1 + surplus[0]}: there are more cells than the "
             "header names. With commas between cells, write decimals with points"
         )
-    frame = frame[list(known)].rename(columns=known).dropna(how="all")
-    if frame.empty:
-        raise InputError(f"{path} has a header but no rows")
-    return Table(path, frame, skipped + 1)
+    return frame
 
 
 def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:

@@ -58,7 +58,8 @@ def simulate_scans(
         else:
             signals = _play(normalized.gesture(gesture), foil, random)
         waves = drift * np.sin(np.outer([done, done + len(signals)], rates) + phases)
-        resting = np.linspace(*(levels + waves[:, :1] + waves[:, 1:] / 4), len(signals), False)
+        before, after = levels + waves[:, :1] + waves[:, 1:] / 4
+        resting = np.linspace(before, after, len(signals), endpoint=False)
         counts = resting + gains * signals + noise * random.standard_normal(signals.shape, "f")
         parts.append(np.clip(np.rint(counts), 0, FULL_SCALE).astype(np.uint16))
         done += len(signals)

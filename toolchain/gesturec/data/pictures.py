@@ -51,15 +51,15 @@ def open_picture(path: Path) -> "Image":
 def natural_front_end(paths: Sequence[Path], foil: FoilFrontEnd) -> tuple[FrontEnd, Shape]:
     """Small pictures of one size keep their pixels; others are redrawn as the foil would."""
     sample = [_grey(path) for path in paths[:: -(-len(paths) // _LOOKED_AT)]]
-    size = sample[0].shape
+    rows, columns = size = sample[0].shape
     if any(grey.shape != size for grey in sample) or max(size) > MAX_ELECTRODES:
         return foil, foil.shape
     if all(len(np.unique(grey)) <= 2 for grey in sample):
         if size == foil.shape[:2]:
             return foil, foil.shape
         if size == (max(foil.shape[:2]),) * 2 and not any(_spills(grey, foil) for grey in sample):
-            return foil, (*size, 1)
-    return ArrayFrontEnd((*size, 1)), (*size, 1)
+            return foil, (rows, columns, 1)
+    return ArrayFrontEnd((rows, columns, 1)), (rows, columns, 1)
 
 
 def inputs(paths: Sequence[Path], front_end: FrontEnd, shape: Shape) -> np.ndarray:

@@ -19,7 +19,7 @@ _MAX_COUNT = 65535
 
 
 def is_recording(table: Table) -> bool:
-    return any(name.startswith(("row", "col")) for name in table.frame) and "x" not in table
+    return any(name.startswith(("row", "col")) for name in table.frame.columns) and "x" not in table
 
 
 def read_recording(table: Table, foil: FoilFrontEnd) -> Dataset:
@@ -46,7 +46,7 @@ def read_recording(table: Table, foil: FoilFrontEnd) -> Dataset:
 def cut(scans: np.ndarray, foil: FoilFrontEnd, name: str) -> Dataset:
     """The gestures that the chip would find in `scans`."""
     found = trace(scans, foil, flush=True)
-    discarded = np.count_nonzero(~found.accepted)
+    discarded = len(found.ends) - len(found.strokes)
     if not found.accepted.any():
         raise InputError(f"{name} holds no gesture: {_why_none(scans, foil, discarded)}")
     if discarded:
@@ -89,7 +89,7 @@ def recording_csv(dataset: Dataset) -> str:
 def _electrode_names(table: Table, foil: FoilFrontEnd) -> list[str]:
     names: list[list[str]] = []
     for axis, expected in ("row", foil.rows), ("col", foil.columns):
-        numbers = [int(name[3:]) for name in table.frame if name.startswith(axis)]
+        numbers = [int(name[3:]) for name in table.frame.columns if name.startswith(axis)]
         first = 1 if 0 not in numbers and len(numbers) == expected else 0
         names.append([f"{axis}{n}" for n in range(first, max(numbers, default=0) + 1)])
         table.require(names[-1], "a foil recording needs a column for every electrode")

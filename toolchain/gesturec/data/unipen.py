@@ -1,6 +1,7 @@
 """UNIPEN files: keywords that begin with a dot, and the points of pen-down components."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,37 +16,60 @@ _SEGMENT = re.compile(r'\s*(\S+)(?:\s+(\S+))?(?:\s+[^\s"]+)?(?:\s+"((?:[^"\\]|\\
 _RANGE = re.compile(r"(\d{1,9})(?::(\d{1,9}))?(?:-(\d{1,9})(?::(\d{1,9}))?)?")
 # The UCI pen digits name their writer only here: `.COMMENT digit writer number`.
 _UCI_COMMENT = re.compile(r"\s*\d+\s+(\d+)\s+\d+\s*")
-_MOST_USES = 16  # of a component by the segments of one level, on average
+_MOST_POINTS_A_BYTE = 4  # segments may share ink, so a small file could name a vast amount
 
 
 def is_unipen(lines: list[str]) -> bool:
     return bool(_SIGN.search("\n".join(lines)))
 
 
+@dataclass
 class _Segment:
-    def __init__(self, text: str, first_component: int, next_component: int, user: str) -> None:
-        match = _SEGMENT.match(text)
-        self.text = text.strip()
-        self.level, self.ranges, label = match.groups() if match else ("", None, None)
-        self.label = re.sub(r"\\(.)", r"\1", label or "")
-        self.first_component = first_component  # of its set, from which the ranges count
-        self.next_component = next_component
-        self.user = user
+    text: str
+    level: str
+    ranges: str
+    label: str
+    user: str
+    first_component: int  # of its set, from which the ranges count
+    next_component: int
 
 
 def read_unipen(path: Path, content: bytes) -> Dataset:
     """One gesture for each segment of the finest level. UNIPEN's y points up, so it is flipped."""
-    _, *parts = _KEYWORD.split(content.decode("utf-8-sig").replace("\r", "\n"))
-    components: list[np.ndarray | None] = []  # None where the pen is up
+    segments, components = _parse(path, content.decode("utf-8-sig").replace("\r", "\n"))
+    ends = [*(segment.next_component for segment in segments[1:]), len(components)]
+    gestures, budget = [], _MOST_POINTS_A_BYTE * len(content)
+    for segment, end in zip(segments, ends, strict=True):
+        gestures.append(_strokes(segment, end, components, path))
+        budget -= sum(map(len, gestures[-1]))
+        if budget < 0:
+            raise InputError(f"{path}: its segments overlap many times over. Give each its own ink")
+    labels = tuple(segment.label for segment in segments)
+    users = tuple(segment.user for segment in segments)
+    return Dataset(
+        Strokes.of(gestures),
+        labels=labels if all(labels) else None,
+        users=users if all(users) else None,
+    )
+
+
+def _parse(path: Path, content: str) -> tuple[list[_Segment], list[np.ndarray | None]]:
+    """The segments of the finest level, and all components; those with the pen up are None."""
+    _, *parts = _KEYWORD.split(content)
+    components: list[np.ndarray | None] = []
     segments: list[_Segment] = []
-    axes, levels, writer, first_component, pen_is_down = ["X", "Y"], [], "", 0, False
+    levels: list[str] = []
+    axes, writer, first_component, pens = ["X", "Y"], "", 0, []
     for keyword, text in zip(map(str.upper, parts[::2]), parts[1::2], strict=True):
         if keyword in ("PEN_DOWN", "PEN_UP"):
-            pen_is_down = keyword == "PEN_DOWN"
+            pens.append(keyword)
             if text.strip():  # empty components have no number
-                components.append(_points(text, axes, path) if pen_is_down else None)
-        elif keyword == "SEGMENT":
-            segments.append(_Segment(text, first_component, len(components), writer))
+                components.append(_points(text, axes, path) if keyword == "PEN_DOWN" else None)
+        elif keyword == "SEGMENT" and (match := _SEGMENT.match(text)):
+            level, ranges, quoted = match.groups("")
+            label = re.sub(r"\\(.)", r"\1", quoted)
+            place = first_component, len(components)
+            segments.append(_Segment(text.strip(), level, ranges, label, writer, *place))
         elif keyword == "COORD":
             axes = text.upper().split()
         elif keyword == "HIERARCHY":
@@ -56,28 +80,14 @@ def read_unipen(path: Path, content: bytes) -> Dataset:
             first_component = len(components)
         elif keyword == "COMMENT" and segments and (named := _UCI_COMMENT.fullmatch(text)):
             segments[-1].user = writer or named[1]
-    if pen_is_down and not parts[-1].endswith("\n") and parts[-2].upper() == "PEN_DOWN":
+    # Where .PEN_UP never has points of its own, it serves to close each stroke.
+    if pens[-2:] == ["PEN_UP", "PEN_DOWN"] and all(part is not None for part in components):
         raise InputError(f"{path} stops in the middle of a stroke: it is cut off, so copy it again")
     if not segments:
         raise InputError(f"{path} has no .SEGMENT: mark each gesture with one")
-
     used = {segment.level for segment in segments}
     finest = next((level for level in reversed(levels) if level in used), segments[-1].level)
-    segments = [segment for segment in segments if segment.level == finest]
-    ends = [*(segment.next_component for segment in segments[1:]), len(components)]
-    gestures, budget = [], _MOST_USES * len(content)
-    for segment, end in zip(segments, ends, strict=True):
-        gestures.append(_strokes(segment, end, components, path))
-        budget -= sum(4 * len(stroke) for stroke in gestures[-1])
-        if budget < 0:
-            raise InputError(f"{path}: its segments overlap many times over. Give each its own ink")
-    labels = tuple(segment.label for segment in segments)
-    users = tuple(segment.user for segment in segments)
-    return Dataset(
-        Strokes.of(gestures),
-        labels=labels if all(labels) else None,
-        users=users if all(users) else None,
-    )
+    return [segment for segment in segments if segment.level == finest], components
 
 
 def _points(text: str, axes: list[str], path: Path) -> np.ndarray:
@@ -100,10 +110,10 @@ def _strokes(
 ) -> list[np.ndarray]:
     """The ink that a segment names, as in `3`, `3-5,8` or `3:20-4:7`; with `?`, what follows it."""
     strokes: list[np.ndarray | None] = []
-    if segment.ranges in (None, "?"):
+    if segment.ranges in ("", "?"):
         strokes = components[segment.next_component : end]
     else:
-        for part in str(segment.ranges).split(","):
+        for part in segment.ranges.split(","):
             match = _RANGE.fullmatch(part)
             if not match or segment.first_component + int(match[3] or match[1]) >= len(components):
                 raise InputError(

@@ -82,7 +82,7 @@ class Survey:
     def _cluster(self, index: int) -> Cluster:
         members = np.flatnonzero(self._classes == index)
         labels, stability = self._content.labels, self._content.stability
-        commonest = Counter(labels[n] for n in members).most_common(1) if labels else []
+        commonest = Counter(labels[n] for n in members.tolist()).most_common(1) if labels else []
         label, count = commonest[0] if commonest else (None, 0)
         by_distance = members[np.argsort(self._nearest[members], kind="stable")]
         typical = by_distance[: min(_EXAMPLES, (len(members) + 1) // 2)]

@@ -38,7 +38,7 @@ class Axis:
     def ticks(self) -> list[float]:
         """The finest set of round numbers that does not crowd the axis."""
         decades = range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)))
-        finer_and_finer = [
+        finer_and_finer: list[list[float]] = [
             *([1], [1, 3], [1, 2, 5], [1, 2, 3, 5], [1, 1.5, 2, 3, 4, 6], [1, 1.5, *range(2, 10)]),
             *(np.arange(1, 10, step).tolist() for step in (0.5, 0.2, 0.1, 0.05)),
         ]
