@@ -469,20 +469,51 @@ GK_INLINE void gk_move(const int16_t *from, int16_t *to, int32_t count)
     }
 }
 
-/* Adds the products of `pairs` pairs of values to the sums of two channels, whose weights share
- * halfwords `step` apart. If `borrowed`, the second sum takes each halfword whole, and may wrap. */
+/* Adds a product to the sums of two channels, whose weights share the halfword `both`. If
+ * `borrowed`, the second sum takes it whole, and may wrap. */
+GK_INLINE void gk_add_both(uint32_t sums[2], int32_t value, int32_t both, int32_t borrowed)
+{
+    sums[1] += (uint32_t)(value * ((borrowed != 0) ? both : gk_shift(both, 8)));
+    sums[0] += (uint32_t)(value * (int8_t)both);
+}
+
+/* The same for pairs of widened values, whose pairs of weights lie `step` apart. */
 GK_INLINE void gk_add_pairs(uint32_t sums[2], const int16_t *values, const int16_t *weights,
                             int32_t pairs, int32_t step, int32_t borrowed)
 {
-    for (int32_t i = 0; i < pairs; i++) {
-        for (int32_t half = 0; half < 2; half++) {
-            const int32_t value = values[(2 * i) + half];
-            const int32_t both = weights[(i * step) + half];
+    int32_t next = 0;
 
-            sums[0] += (uint32_t)(value * (int8_t)both);
-            sums[1] += (uint32_t)(value * ((borrowed != 0) ? both : gk_shift(both, 8)));
-        }
+    GK_UNROLL(4)
+    for (int32_t i = 0; i < (2 * pairs); i += 2) {
+        gk_add_both(sums, values[i], weights[next], borrowed);
+        gk_add_both(sums, values[i + 1], weights[next + 1], borrowed);
+        next += step;
     }
+}
+
+/* The same for fours of int8 values, paired as 0 and 2, 1 and 3. */
+GK_INLINE void gk_add_fours(uint32_t sums[2], const int8_t *values, const int16_t *weights,
+                            int32_t fours, int32_t step, int32_t borrowed)
+{
+    int32_t next = 0;
+
+    for (int32_t i = 0; i < (4 * fours); i += 4) {
+        gk_add_both(sums, values[i], weights[next], borrowed);
+        gk_add_both(sums, values[i + 2], weights[next + 1], borrowed);
+        gk_add_both(sums, values[i + 1], weights[next + step], borrowed);
+        gk_add_both(sums, values[i + 3], weights[next + step + 1], borrowed);
+        next += 2 * step;
+    }
+}
+
+/* Channel n's whole sum, from where channel 0's and its own started. */
+GK_INLINE int32_t gk_sum(const uint32_t *sums, int32_t n, int32_t first, int32_t own,
+                         int32_t borrowed)
+{
+    const uint32_t sum = sums[n] + (uint32_t)own;
+    const uint32_t lent = sums[0] + (uint32_t)first;
+
+    return ((borrowed != 0) && (n != 0)) ? gk_shift((int32_t)(sum - lent), 8) : (int32_t)sum;
 }
 
 /* Adds one product to each of four channels' sums. The odd ones' weights lie `step` further. */

@@ -1,7 +1,6 @@
 """Spelling things in C: names, literals, tables, and the templates that hold the rest."""
 
 import re
-import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -97,7 +96,7 @@ def render_code(template: str, symbol: str, **values: object) -> Code:
         "".join(loaded.blocks[name](context)) if name in loaded.blocks else ""
         for name in ("definitions", "body")
     )
-    return Code(definitions.strip("\n"), textwrap.dedent(body).strip("\n"))
+    return Code(definitions.strip("\n"), body.strip("\n"))
 
 
 @cache

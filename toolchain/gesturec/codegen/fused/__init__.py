@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from gesturec.board import Board
-from gesturec.codegen.fused import columns, elementwise, loops, pooling, tables, tiles
+from gesturec.codegen.fused import columns, dense, elementwise, loops, pooling, tables, tiles
 from gesturec.codegen.fused.site import Site
 from gesturec.codegen.kernel import Kernel
 from gesturec.codegen.program import Library
@@ -13,6 +13,7 @@ from gesturec.model import Network
 METHODS: tuple[Callable[[Site], Iterable[Kernel]], ...] = (
     tables.kernels,
     columns.kernels,
+    dense.kernels,
     tiles.kernels,
     loops.kernels,
     pooling.kernels,

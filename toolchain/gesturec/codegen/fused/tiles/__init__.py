@@ -1,4 +1,4 @@
-"""Register tiles for convolutions and dense layers: two products an instruction.
+"""Register tiles for convolutions: two products an instruction.
 
 The input is widened to 16 bits, whole or a band of rows at a time, and its zero point taken off.
 """
@@ -7,16 +7,22 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
+from gesturec.codegen.fused.ending import Ending
+from gesturec.codegen.fused.schedule import Product
 from gesturec.codegen.fused.site import Site
-from gesturec.codegen.fused.tiles.assembly import STACK_BYTES, write_assembly
-from gesturec.codegen.fused.tiles.ending import Ending
-from gesturec.codegen.fused.tiles.geometry import Geometry, Tiling, geometries, packed_weights
+from gesturec.codegen.fused.tiles.assembly import STACK_BYTES, TileFunction
+from gesturec.codegen.fused.tiles.geometry import (
+    Geometry,
+    Tiling,
+    channel_groups,
+    geometries,
+    packed_weights,
+)
 from gesturec.codegen.fused.tiles.pricing import portable_tiling, tilings
-from gesturec.codegen.fused.tiles.schedule import Product
 from gesturec.codegen.fused.windows import Axis, stretches
 from gesturec.codegen.kernel import Code, Kernel, fetched_in_passes
 from gesturec.codegen.text import render_code
-from gesturec.model import Weighted, Windowed
+from gesturec.model import Conv, DepthwiseConv
 
 
 class _Band(NamedTuple):
@@ -31,7 +37,7 @@ class _Band(NamedTuple):
 
 
 def kernels(site: Site) -> Iterator[Kernel]:
-    if not isinstance(site.layer, Weighted) or not (ending := Ending(site)).fits:
+    if not isinstance(site.layer, Conv | DepthwiseConv) or not (ending := Ending(site)).fits:
         return
     price = ending.price(site.dsp)
     for geometry in geometries(site):
@@ -98,7 +104,7 @@ def _write(
     symbol: str,
 ) -> Code:
     layer, borrowed = site.layer, product == "borrowed"
-    assert isinstance(layer, Weighted)
+    assert isinstance(layer, Conv | DepthwiseConv)
     weights = packed_weights(layer, geometry, tiling.channels, borrowed)
     return render_code(
         "tiles.c.j2",
@@ -110,11 +116,11 @@ def _write(
         ending=ending,
         band=band,
         stretches=stretches(geometry.down),
-        gathered=Axis.pair(layer, site.shape, site.result)[1]
-        if isinstance(layer, Windowed)
-        else None,
+        gathered=Axis.pair(layer, site.shape, site.result)[1],
         weights=weights,
         kernel_row=weights[0, 0].size,
-        constants=ending.constants(tiling.channels, borrowed),
-        assembly=write_assembly(geometry, tiling, product, ending) if site.dsp else "",
+        constants=ending.constants(
+            channel_groups(geometry.channels, tiling.channels).ravel(), borrowed
+        ),
+        assembly=TileFunction(geometry, tiling, product, ending).write() if site.dsp else "",
     )

@@ -1,4 +1,4 @@
-"""Any weighted layer as a convolution over pairs of 16-bit values, and its cut into tiles."""
+"""A convolution as one over pairs of 16-bit values, and its cut into tiles."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -7,13 +7,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from gesturec.codegen.fused.schedule import Taps, paired
 from gesturec.codegen.fused.site import Site
 from gesturec.codegen.fused.windows import Axis
-from gesturec.model import Dense, DepthwiseConv, Weighted, Windowed
+from gesturec.model import DepthwiseConv, Weighted, Windowed
 
 _WIDEST_FOLD = 32
-
-Taps = tuple[tuple[int, ...], ...]  # for each kernel column, the tile's pixels that it reaches
 
 
 class Geometry(NamedTuple):
@@ -65,9 +64,6 @@ class Run(NamedTuple):
 
 def geometries(site: Site) -> Iterator[Geometry]:
     layer, (rows, columns, depth), channels = site.layer, site.shape, site.result[2]
-    if isinstance(layer, Dense):
-        yield Geometry(Axis(1, 1), Axis(1, 1), site.input_size, channels)
-        return
     assert isinstance(layer, Windowed)
     down, across = Axis.pair(layer, site.shape, site.result)
     if isinstance(layer, DepthwiseConv) and depth > 1:
@@ -112,11 +108,7 @@ def channel_groups(channels: int, size: int) -> np.ndarray:
 
 
 def packed_weights(layer: Weighted, geometry: Geometry, size: int, borrowed: bool) -> np.ndarray:
-    """Halfwords by group, kernel row, pair, kernel column, pair of channels, value of the pair.
-
-    A halfword holds the weights of two channels: as `256 * odd + even` if `borrowed`, else as two
-    bytes. A depthwise one holds one weight.
-    """
+    """Halfwords by group, kernel row, pair, kernel column, pair of channels, value of the pair."""
     shape = (geometry.channels, geometry.down.taps, geometry.across.taps, -1)
     grouped = layer.weights.reshape(shape).astype(np.int16)[channel_groups(geometry.channels, size)]
     if geometry.kind == "depthwise":
@@ -126,6 +118,5 @@ def packed_weights(layer: Weighted, geometry: Geometry, size: int, borrowed: boo
         whole = geometry.depth // 4 * 4
         order[:whole] = order[:whole].reshape(-1, 4)[:, [0, 2, 1, 3]].ravel()
     grouped = np.pad(grouped[..., order], [(0, 0)] * 4 + [(0, geometry.depth % 2)])
-    even, odd = grouped[:, 0::2], grouped[:, 1::2]
-    halves = 256 * odd + (even if borrowed else even & 255)
+    halves = paired(grouped.swapaxes(0, 1), borrowed).swapaxes(0, 1)
     return halves.reshape(*halves.shape[:4], -1, 2).transpose(0, 2, 4, 3, 1, 5)

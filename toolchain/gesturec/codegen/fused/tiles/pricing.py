@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from gesturec.codegen.fused.tiles.assembly import LONGEST_OFFSET
+from gesturec.codegen.fused.listing import LONGEST_OFFSET
+from gesturec.codegen.fused.schedule import Product, pair_price
 from gesturec.codegen.fused.tiles.geometry import Geometry, Tiling, runs
-from gesturec.codegen.fused.tiles.schedule import Product, pair_price
 from gesturec.codegen.fused.windows import taps_inside
 
 _LOOP_CYCLES, _LOOP_BYTES = 7, 18

@@ -8,11 +8,12 @@ Every multiplier is brought to one form, which gives the simulator's bits for al
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from gesturec.codegen.fused.listing import REGISTERS, move
 from gesturec.codegen.fused.rescale import shifted
+from gesturec.codegen.fused.schedule import INPUTS, WEIGHTS, Tile
 from gesturec.codegen.fused.site import Site
-from gesturec.codegen.fused.tiles.geometry import channel_groups
-from gesturec.codegen.fused.tiles.schedule import INPUTS, REGISTERS, WEIGHTS, Tile
 from gesturec.model import Multiplier, Shift, Weighted
 
 OUTPUTS, CONSTANTS = INPUTS, WEIGHTS  # both pointers are free once the sums are complete
@@ -97,14 +98,19 @@ class Ending:
         constants = len(self._varying) + bool(self._varying) + ("left" in self._varying)
         return 5.5 + clamps + self._signed_ties + self._masked, constants
 
-    def constants(self, size: int, borrowed: bool) -> np.ndarray:
-        """By group, channel and word."""
-        groups = channel_groups(self._layer.channels, size)
-        first = (self._layer.bias.astype(np.int64) + self._added)[groups]
+    def constants(self, channels: np.ndarray, borrowed: bool, more: ArrayLike = 0) -> np.ndarray:
+        """A row for each of `channels`, with `more` added to the biases."""
+        first = (self._layer.bias.astype(np.int64) + self._added + more)[channels]
         if borrowed:
-            first[:, 1::2] = 256 * first[:, 1::2] + first[:, 0::2]
-        columns = [first, *(values[groups] for values in self._varying.values())]
+            first[1::2] = 256 * first[1::2] + first[:-1:2]
+        columns = [first, *(values[channels] for values in self._varying.values())]
         return np.stack(columns, axis=-1).astype(np.int32)
+
+    def start(self, tile: Tile, constants: str) -> Iterator[str]:
+        """Loads the tile's first sums through the register `constants`."""
+        for channel in range(tile.channels):
+            for pixel in range(tile.pixels):
+                yield f"ldr {tile.sum(pixel, channel)}, [{constants}, #{4 * channel * self.words}]"
 
     def expression(self, total: str, constants: str) -> str:
         """The output in C, given the name of a pointer to its channel's constants."""
@@ -173,7 +179,8 @@ class Ending:
             if self._masked:
                 yield f"and {_TEMPORARY}, {total}, {right}"
             if self._signed_ties:
-                yield f"add {_TEMPORARY}, {offset}, {_TEMPORARY if self._masked else total}, asr #31"
+                sign = _TEMPORARY if self._masked else total
+                yield f"add {_TEMPORARY}, {offset}, {sign}, asr #31"
                 offset = _TEMPORARY
             yield f"smmla{'r' if self._rounds else ''} {total}, {total}, {mantissa}, {offset}"
             yield f"asr {total}, {total}, {right}"
@@ -185,11 +192,3 @@ class Ending:
         for limit, condition, free in ((low, "lt", (0, -128)), (high, "gt", (127,))):
             if limit not in free:
                 yield f"cmp {total}, #{limit}; it {condition}; mov{condition} {total}, #{limit}"
-
-
-def move(register: str, value: int) -> list[str]:
-    upper = value >> 16 & 0xFFFF
-    return [
-        f"movw {register}, #{value & 0xFFFF}",
-        *([f"movt {register}, #{upper}"] if upper else []),
-    ]

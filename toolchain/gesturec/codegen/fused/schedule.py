@@ -8,10 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from gesturec.codegen.fused.tiles.geometry import Taps
+import numpy as np
+
+from gesturec.codegen.fused.listing import REGISTERS
 
 INPUTS, WEIGHTS = "ip", "lr"
-REGISTERS = tuple(f"r{n}" for n in range(12))
 
 # How a word of weights meets a word of inputs:
 #   borrowed   as it is, and then its low bytes alone. The first sum is 256 * odd + even, which
@@ -20,6 +21,7 @@ REGISTERS = tuple(f"r{n}" for n in range(12))
 #   depthwise  half by half.
 Product = Literal["borrowed", "bytes", "depthwise"]
 
+Taps = tuple[tuple[int, ...], ...]  # for each kernel column, the tile's pixels that it reaches
 Word = tuple[str, int]  # base register and byte offset
 
 
@@ -31,14 +33,18 @@ class Operation(NamedTuple):
 
 
 class Tile(NamedTuple):
-    """`step` is the stride in pixels, and `pixel_bytes` the distance between two input pixels."""
+    """`step` is the stride in pixels, and `pixel_bytes` the distance between two input pixels.
+
+    `reserved` registers are kept for unpacking inputs.
+    """
 
     product: Product
     pixels: int
     channels: int
     taps: Taps
-    step: int
-    pixel_bytes: int
+    step: int = 1
+    pixel_bytes: int = 0
+    reserved: int = 0
 
     def sum(self, pixel: int, channel: int) -> str:
         return REGISTERS[-1 - pixel * self.channels - channel]
@@ -50,7 +56,7 @@ class Tile(NamedTuple):
     @property
     def pair_bytes(self) -> int:
         """The weights of one pair in one kernel row."""
-        return 4 * len(self.taps) * (1 if self.product == "depthwise" else self.channels // 2)
+        return 4 * len(self.taps) * (1 if self.product == "depthwise" else (self.channels + 1) // 2)
 
     def operations(self, pairs: int, inputs: int = 0, weights: int = 0) -> Iterator[Operation]:
         """One kernel row over `pairs` words of each pixel, from the given byte offsets."""
@@ -70,32 +76,53 @@ class Tile(NamedTuple):
                     offset = weights + pair * self.pair_bytes + 4 * (tap * words + word)
                     yield from self._products((WEIGHTS, offset), values, pair, word)
 
+    def unpacking_operations(self, inputs: int, weights: int) -> Iterator[Operation]:
+        """For a tile of one pixel and tap: two pairs, from a word of four int8 values."""
+        four, even = (INPUTS, inputs), self.spare[-1]
+        unpackings = (f"sxtb16 {even}, {{0}}", "sxtb16 {0}, {0}, ror #8")
+        for pair, unpacking in enumerate(unpackings):
+            yield Operation(unpacking, (four,))
+            for word in range(self.pair_bytes // 4):
+                weight = (WEIGHTS, weights + pair * self.pair_bytes + 4 * word)
+                yield from self._products(weight, {0: four}, pair, word, "{1}" if pair else even)
+
     def _products(
-        self, weight: Word, values: dict[int, Word], pair: int, word: int
+        self, weight: Word, values: dict[int, Word], pair: int, word: int, held: str = "{1}"
     ) -> Iterator[Operation]:
         def accumulate(name: str, channel: int, factor: str = "{0}") -> Iterator[Operation]:
             for pixel, value in values.items():
                 total = self.sum(pixel, channel)
-                yield Operation(f"{name} {total}, {{1}}, {factor}, {total}", (weight, value))
+                yield Operation(f"{name} {total}, {held}, {factor}, {total}", (weight, value))
 
         if self.product == "depthwise":
             yield from accumulate("smlabb", pair)
             yield from accumulate("smlatt", pair + 2)
             return
-        if self.product == "borrowed":
-            yield from accumulate("smlad", 2 * word + 1)
-        else:
-            yield Operation(f"sxtb16 {self.spare[-1]}, {{0}}, ror #8", (weight,))
-            yield from accumulate("smlad", 2 * word + 1, self.spare[-1])
-        yield Operation("sxtb16 {0}, {0}", (weight,))
+        if 2 * word + 1 < self.channels:  # a last odd channel has the word to itself
+            if self.product == "borrowed":
+                yield from accumulate("smlad", 2 * word + 1)
+            else:
+                high = self.spare[-1 - self.reserved]
+                yield Operation(f"sxtb16 {high}, {{0}}, ror #8", (weight,))
+                yield from accumulate("smlad", 2 * word + 1, high)
+            yield Operation("sxtb16 {0}, {0}", (weight,))
         yield from accumulate("smlad", 2 * word)
 
     def schedule(self, operations: Iterable[Operation]) -> list[list[str]]:
         """Groups of instructions: loads, then arithmetic, and so on."""
-        return _allocate(list(operations), self.spare[: -1 if self.product == "bytes" else None])
+        free = len(self.spare) - self.reserved - (self.product == "bytes")
+        return allocate(list(operations), self.spare[:free])
 
 
-def _allocate(operations: Sequence[Operation], registers: Sequence[str]) -> list[list[str]]:
+def paired(weights: np.ndarray, borrowed: bool) -> np.ndarray:
+    """One halfword for each two channels of the first axis, and for a last odd one."""
+    odd = weights[1::2].astype(np.int16)
+    halves = weights[0::2].astype(np.int16)
+    halves[: len(odd)] = 256 * odd + (halves[: len(odd)] & (-1 if borrowed else 255))
+    return halves
+
+
+def allocate(operations: Sequence[Operation], registers: Sequence[str]) -> list[list[str]]:
     last_uses = {word: n for n, operation in enumerate(operations) for word in operation.words}
     waiting = list(reversed(last_uses))
     free = list(registers)
@@ -121,6 +148,11 @@ def pair_price(
     """Cycles and instructions for one pair of one kernel row, in a long run of them."""
     sample = 2 if product == "depthwise" or len(taps) > 1 else 6
     tile = Tile(product, pixels, channels, taps, step, 4 * sample)
-    groups = tile.schedule(tile.operations(sample))
+    cycles, instructions = price_of(tile, tile.operations(sample))
+    return cycles / sample, instructions / sample
+
+
+def price_of(tile: Tile, operations: Iterable[Operation]) -> tuple[float, int]:
+    groups = tile.schedule(operations)
     instructions = sum(map(len, groups))
-    return (instructions + len(groups) / 2) / sample, instructions / sample
+    return instructions + len(groups) / 2, instructions
