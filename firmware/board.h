@@ -16,11 +16,14 @@
 /* Data flash is programmed in phrases, each once between erases. */
 #define BOARD_FLASH_PHRASE 8u
 
-/* Marks the model's work buffer, which gets the larger RAM bank. Other data gets the smaller. */
+/* Marks for the large buffers, which the linker script puts in different RAM banks: the model's
+ * work buffer in one, its input and the front end's state in the other. */
 #if defined(__arm__) && !defined(__linux__)
 #define BOARD_WORK_BUFFER __attribute__((section(".bss.board_work"), aligned(8)))
+#define BOARD_INPUT_BUFFER __attribute__((section(".bss.board_input"), aligned(8)))
 #else
 #define BOARD_WORK_BUFFER
+#define BOARD_INPUT_BUFFER
 #endif
 
 /* Starts the clocks, the serial port and the cycle counter. The watchdog already runs. */
@@ -76,6 +79,10 @@ uint32_t board_flash_sector_size(void);
 /* False if the range is outside the flash, or holds a phrase whose ECC was spoilt by a power cut
  * or a second write. A spoilt phrase may also read as wrong or blank data without an error. */
 bool board_flash_read(uint32_t offset, void *bytes, size_t count);
+
+/* Data flash as memory, word aligned. Read through it only what board_flash_read has accepted
+ * since it was last written: here a spoilt phrase resets the chip. */
+const uint8_t *board_flash_memory(void);
 
 /* Programs the blank phrase at `offset`, a multiple of BOARD_FLASH_PHRASE. False on failure. */
 bool board_flash_program(uint32_t offset, const uint8_t phrase[BOARD_FLASH_PHRASE]);

@@ -30,6 +30,7 @@ void board_feed_watchdog(void)
 
 void chip_init(void)
 {
+    start_ram_flash();
     UART_BAUDDIV = (BOARD_CLOCK_HZ + (BOARD_BAUD / 2u)) / BOARD_BAUD;
     UART_CTRL = UART_TX | UART_RX | CTRL_RX_INTERRUPT;
     enable_interrupt(CHIP_SERIAL_IRQ, PRIORITY_SERIAL);

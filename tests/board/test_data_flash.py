@@ -43,6 +43,13 @@ def test_misplaced_requests_are_refused(board):
     assert exerciser.chip.data_flash.operations == 0
 
 
+@pytest.mark.parametrize("board", built_in_boards())
+def test_data_flash_is_also_memory(board):
+    exerciser = Exerciser(board)
+    assert exerciser.word("p", 4096, 0xC0FFEE)
+    assert [exerciser.word("m", 4096), exerciser.word("m", 0)] == [0xC0FFEE, 0xFFFFFFFF]
+
+
 def test_bytes_keep_arriving_through_an_erase():
     exerciser = Exerciser()
     reads = struct.pack("<cII", b"r", 0, 8) * 20

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from gesturec.board import built_in_boards, load_board
-from gesturec.target.board_code import board_defines, board_sources
+from gesturec.target.board_code import board_defines, board_sources, linker_script
 from gesturec.target.compilers import find_compiler
 from gesturec.target.emulator import open_emulated
 from support.emulated import Exerciser, linked, program
@@ -140,6 +140,6 @@ def test_the_drivers_compile_without_a_warning(name):
     need("arm-none-eabi-gcc")
     board, strict = load_board(name), "-Wall -Wextra -pedantic -Wconversion -Wshadow -Werror"
     files = board_sources(board) | {"main.c": "int main(void) { return 0; }\n"}
-    script = f"MODEL_STACK_SIZE = 0; {files['board/memory.ld']} {files['board/sections.ld']}"
+    script = linker_script(files)
     options = {"defines": board_defines(board), "flags": strict.split()}
     assert find_compiler("gcc").link(files, board.core, script, "reset_handler", **options)

@@ -1,6 +1,7 @@
 """`build`, its file formats, and the check of the flash configuration field."""
 
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -8,6 +9,7 @@ from gesturec import CheckFailed, InputError
 from gesturec.board import load_board
 from gesturec.deployment import Deployment
 from gesturec.model import save
+from gesturec.target.emulator import open_emulated
 from gesturec.target.firmware import build_firmware
 from gesturec.target.image import SUFFIXES, Image, check_image
 from support.emulated import linked, program
@@ -73,6 +75,11 @@ def test_a_harmful_byte_is_explained(address, value, harm):
         check_image(with_byte(address, value), load_board())
 
 
+def test_a_board_that_names_its_part_only_to_the_programmers_is_checked_too():
+    with pytest.raises(CheckFailed, match="lock the part"):
+        check_image(with_byte(0x40C, 0xFF), replace(load_board(), chip=None))
+
+
 def test_nxps_own_option_byte_passes():
     check_image(with_byte(0x40D, 0x7F), load_board())
 
@@ -115,10 +122,33 @@ def test_records_as_other_tools_save_them_read_the_same(tmp_path):
     ("declaration", "memory"),
     [
         ("volatile BOARD_WORK_BUFFER char big[16385];", "RAM .WORK_BANK"),
-        ("volatile char big[12289];", "RAM .DATA_BANK"),
+        ("volatile BOARD_INPUT_BUFFER char big[12289];", "RAM .DATA_BANK"),
         ("const char big[262144] = {1};", "flash"),
     ],
 )
 def test_a_program_too_large_for_the_board_is_explained(cc, declaration, memory):
     with pytest.raises(CheckFailed, match=f"do not fit the {memory}"):
         linked(program("REGISTER32(0x20000000) = (uint32_t)big", declaration), cc=cc)
+
+
+@pytest.mark.parametrize("cc", [None, "zig"])
+@pytest.mark.parametrize(
+    ("board", "work", "inputs"),
+    [("s32k142", 12_000, 12_280), ("s32k142", 16_380, 8000), ("s32k118", 9001, 9001)],
+    ids=["variables move", "stack moves", "one bank"],
+)
+def test_large_buffers_fill_both_banks_without_overlapping(cc, board, work, inputs):
+    declarations = f"""
+        #define FILL(array, value) for (size_t n = 0; n < sizeof array; n++) array[n] = value
+        #define SEND_ENDS(array) SEND(array[0]); SEND(array[sizeof array - 1])
+        #define SEND(value) board_serial_write(&(uint8_t){{value}}, 1)
+        volatile BOARD_WORK_BUFFER char work[{work}];
+        volatile BOARD_INPUT_BUFFER char inputs[{inputs}];
+        volatile char others[2000], initialised[] = {{'d', 'd'}};
+    """
+    body = """
+        FILL(work, 'w'); board_feed_watchdog(); FILL(inputs, 'i'); FILL(others, 'o');
+        SEND_ENDS(work); SEND_ENDS(inputs); SEND_ENDS(others); SEND_ENDS(initialised)
+    """
+    elf = linked(program(body, declarations), board, cc)
+    assert open_emulated(elf, load_board(board)).read(8) == b"wwiioodd"

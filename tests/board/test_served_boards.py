@@ -109,10 +109,20 @@ def test_what_cannot_be_served_is_refused(tmp_path):
 @pytest.mark.parametrize("cc", [None, "zig"])
 def test_the_same_application_verifies_under_qemu(tmp_path, cc):
     elf = gesturec.build(MODEL, tmp_path, board="mps2-an386", cc=cc).files[0]
-    machine = ["-M", "mps2-an386", "-display", "none", "-monitor", "none", "-serial", "pty", "-kernel"]
+    machine = [
+        "-M",
+        "mps2-an386",
+        "-display",
+        "none",
+        "-monitor",
+        "none",
+        "-serial",
+        "pty",
+        "-kernel",
+    ]
     with started(need("qemu-system-arm"), *machine, elf) as qemu:
         pty = re.search(r"/dev/\S+", qemu.stdout.readline())[0]
-        # QEMU looks for a client once a second, so the port stays open between the two.
+        # QEMU looks for a new client only once a second, so the port stays open.
         with serial.Serial(pty) as port:
             assert_runs_the_model(port)
             raw = 0 if cc else 1

@@ -37,7 +37,7 @@ WRONG_DRIVERS = [
     (
         "system.c",
         "(void)WDOG_CNT;",
-        "await_bits(&WDOG_CS, 1u, 1u);",
+        "for (volatile int n = 0; n < 30; n++);",
         "TOVAL is written while locked",
     ),
     ("system.c", "CS_CMD32EN | CS_PRES", "CS_PRES", "CMD32EN cleared"),

@@ -106,6 +106,9 @@ int main(void)
             send(board_flash_read(first, buffer, second));
             board_serial_write(buffer, second);
             break;
+        case 'm':
+            send(*(const uint32_t *)(const void *)&board_flash_memory()[first]);
+            break;
         default:
             break;
         }

@@ -1,5 +1,7 @@
 /* Follows a board's memory.ld, which defines the regions FLASH, WORK_BANK and DATA_BANK.
- * No object spans two banks. A part with one bank gives it both names. */
+ * No object spans two banks. A part with one bank gives it both names.
+ *
+ * The build defines MODEL_STACK_SIZE, and VARIABLE_BANK as whichever bank has room. */
 
 /* 1 KB is for the application, with both interrupts on top of it. */
 link_stack_size = ALIGN(DEFINED(STACK_SIZE) ? STACK_SIZE : 1024 + MODEL_STACK_SIZE, 8);
@@ -27,14 +29,15 @@ SECTIONS
     /* The stack is at the very start of RAM, so that an overflow faults and overwrites nothing.
      * Only a work buffer that needs the whole bank sends it to the other. */
     .work ORIGIN(WORK_BANK) + link_stack_below_work (NOLOAD) : { *(.bss.board_work) } > WORK_BANK
+    .input link_input_start (NOLOAD) : { *(.bss.board_input) } > DATA_BANK
 
     .data link_data_start : AT(link_data_image)
     {
         *(.data*)
         . = ALIGN(8);
         link_data_end = .;
-    } > DATA_BANK
-    .bss link_data_end (NOLOAD) : { *(.bss*) *(COMMON) } > DATA_BANK
+    } > VARIABLE_BANK
+    .bss link_data_end (NOLOAD) : { *(.bss*) *(COMMON) } > VARIABLE_BANK
 
     /DISCARD/ : { *(.ARM.exidx*) *(.ARM.extab*) }
 }
@@ -43,8 +46,12 @@ link_data_image = ADDR(.text) + SIZEOF(.text);
 link_stack_below_work = SIZEOF(.work) + link_stack_size <= LENGTH(WORK_BANK) ? link_stack_size : 0;
 link_stack_limit = link_stack_below_work ? ORIGIN(WORK_BANK) : ORIGIN(DATA_BANK);
 link_stack_top = link_stack_limit + link_stack_size;
-link_data_start = ORIGIN(DATA_BANK) == ORIGIN(WORK_BANK)
-    ? ORIGIN(WORK_BANK) + link_stack_size + ALIGN(SIZEOF(.work), 8)
+link_work_end = ORIGIN(WORK_BANK) + link_stack_below_work + ALIGN(SIZEOF(.work), 8);
+link_input_start = ORIGIN(DATA_BANK) == ORIGIN(WORK_BANK)
+    ? link_work_end
     : ORIGIN(DATA_BANK) + link_stack_size - link_stack_below_work;
+link_data_start = ORIGIN(VARIABLE_BANK) == ORIGIN(DATA_BANK)
+    ? link_input_start + ALIGN(SIZEOF(.input), 8)
+    : link_work_end;
 
 ASSERT(link_data_image + SIZEOF(.data) <= ORIGIN(FLASH) + LENGTH(FLASH), "region FLASH overflowed")

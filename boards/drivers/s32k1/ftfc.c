@@ -44,6 +44,11 @@ uint32_t board_flash_sector_size(void)
     return SECTOR_SIZE;
 }
 
+const uint8_t *board_flash_memory(void)
+{
+    return (const uint8_t *)FLEXNVM_START;
+}
+
 static bool is_inside(uint32_t offset, size_t count)
 {
     const uint32_t size = board_flash_size();

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from importlib import resources
 from pathlib import Path
@@ -11,7 +12,6 @@ from gesturec.codegen import Program
 from gesturec.deployment import Compiler
 from gesturec.errors import CheckFailed, InputError
 from gesturec.target.compilers import find_compiler
-from gesturec.target.symbols import Symbols
 
 FIRMWARE = Path(str(resources.files("gesturec.firmware")))
 
@@ -63,34 +63,52 @@ def link_on_board(
     sources = board_sources(board) | dict(files)
     if "board/memory.ld" not in sources:
         raise InputError(f"{board.folder} has no memory.ld: copy a built-in board's and edit it")
-    model_stack = program.estimate.ram_bytes - program.work_bytes if program else 0
-    scripts = sources["board/memory.ld"], sources.get("board/sections.ld", "")
-    try:
-        elf = find_compiler(cc).link(
+    if _ENTRY not in "".join(sources.values()):
+        raise InputError(
+            f'{board.folder} has no start-up code: define {_ENTRY}, or put "cortex-m" among the '
+            "drivers of its board.toml"
+        )
+
+    def link(variable_bank: str) -> bytes:
+        return find_compiler(cc).link(
             sources | (program.files if program else {}),
             board.core,
-            "\n".join((f"MODEL_STACK_SIZE = {model_stack};", *scripts)),
+            linker_script(sources, program, variable_bank),
             _ENTRY,
             compact={*sources, "foil.c"},
             library_sources=program.library_sources if program else (),
             include_dirs=program.include_dirs if program else (),
             defines=[*(program.defines if program else ()), *board_defines(board)],
         )
+
+    try:
+        return link("DATA_BANK")
     except CheckFailed as error:
+        if _full_region(error) == "DATA_BANK":
+            with suppress(CheckFailed):
+                return link("WORK_BANK")
         raise _explained(error, board) from error
-    if Symbols(elf).find(_ENTRY) is None:
-        raise InputError(
-            f'{board.folder} has no start-up code: define {_ENTRY}, or put "cortex-m" among the '
-            "drivers of its board.toml"
-        )
-    return elf
+
+
+def linker_script(
+    sources: Mapping[str, str], program: Program | None = None, variable_bank: str = "DATA_BANK"
+) -> str:
+    memory, sections = sources["board/memory.ld"], sources.get("board/sections.ld", "")
+    model_stack = program.estimate.ram_bytes - program.work_bytes if program else 0
+    alias = f'REGION_ALIAS("VARIABLE_BANK", {variable_bank});' if "_BANK" in memory else ""
+    return "\n".join((memory, f"MODEL_STACK_SIZE = {model_stack};", alias, sections))
+
+
+def _full_region(error: CheckFailed) -> str | None:
+    found = re.search(r"region [`']?(FLASH|WORK_BANK|DATA_BANK)(?:'| overflowed)", str(error))
+    return found[1] if found else None
 
 
 def _explained(error: CheckFailed, board: Board) -> Exception:
     if refusal := re.search(r'error: (?:#error )?"(.*board\.toml.*)"', str(error)):
         return InputError(f"{board.folder}: {refusal[1]}")
-    if region := re.search(r"region [`']?(FLASH|WORK_BANK|DATA_BANK)(?:'| overflowed)", str(error)):
-        memory = "flash" if region[1] == "FLASH" else f"RAM ({region[1]} of memory.ld)"
+    if region := _full_region(error):
+        memory = "flash" if region == "FLASH" else f"RAM ({region} of memory.ld)"
         return CheckFailed(
             f"the firmware and the model do not fit the {memory} of {board.name}: "
             "use a larger board, or a smaller model with --max-flash or --max-ram"

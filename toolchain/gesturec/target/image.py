@@ -1,6 +1,7 @@
 """What goes into flash, in each file format, and the check that it cannot lock the part."""
 
 import io
+from dataclasses import astuple
 from pathlib import Path
 
 import bincopy
@@ -100,7 +101,8 @@ def _add_elf(pieces: bincopy.BinFile, content: bytes) -> None:
 def check_image(image: Image, board: Board) -> None:
     """Refuse an image that could lock the board's part, or cannot start on it."""
     part = find_part(board)
-    if (board.chip or "").upper().startswith("S32K1"):
+    names = [board.chip, *(astuple(board.programming) if board.programming else ())]
+    if any("S32K1" in str(name).upper() for name in names):
         _check_configuration_field(image)
     if part:
         _check_fit(image, part)
