@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -83,7 +84,9 @@ def _follow_parent(parent: int) -> None:
 
     def watch() -> None:
         try:
-            psutil.Process(parent).wait()
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
         finally:
             os._exit(1)
 
