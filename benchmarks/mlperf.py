@@ -65,7 +65,7 @@ def main():
 
     rows = [("MLPerf Tiny submission", *BOARDS)]
     for title, times in PUBLISHED_MS.items():
-        rows.append((title, *(f"{ms * PUBLISHED_CYCLES_A_MS:,.0f}" for ms in times)))
+        rows.append((title, *(f"{ms * PUBLISHED_CYCLES_A_MS / 1e6:.3g} million" for ms in times)))
     print("\nCycles on silicon, as published: an STM32L4R5 (Cortex-M4) with its own flash waits")
     print_table(rows)
 

@@ -53,14 +53,28 @@ def _residual(keras, L):
     block = _sequential(
         keras, (5, 6, 4), L.SeparableConv2D(4, 3, padding="same"), L.BatchNormalization(), L.ReLU()
     )
-    shared = L.Conv2D(4, 2, padding="same", dilation_rate=2)
+    shared = L.Conv2D(4, 2, padding="same")
     x = L.ReLU()(L.Add()([shared(x), shared(block(x)), x]))
     inner = keras.Input((5, 6, 4))
     head = keras.Model(inner, L.Dense(5)(L.GlobalMaxPooling2D()(inner)))
     return keras.Model(first, head(x))
 
 
-MODELS = {"image": _image, "series": _series, "residual": _residual}
+def _dilated(keras, L):
+    return _sequential(
+        keras,
+        (4, 16),
+        L.Permute((2, 1)),
+        L.ZeroPadding1D((1, 2)),
+        L.DepthwiseConv1D(3, depth_multiplier=2),
+        L.Conv1D(4, 3, dilation_rate=2, padding="causal", activation="relu6"),
+        L.AveragePooling1D(3, 2, padding="same"),
+        L.Flatten(data_format="channels_first"),
+        L.Dense(3),
+    )
+
+
+MODELS = {"image": _image, "series": _series, "residual": _residual, "dilated": _dilated}
 
 
 def build(keras, name):

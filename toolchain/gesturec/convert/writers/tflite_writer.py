@@ -101,7 +101,7 @@ def _shifting(
         halved = Quantization(tensor.form.scale / 2, -128)
         doubled = file.operator("QUANTIZE", [tensor.number], tensor.shape, halved)
         odd = replace(layer, bias=2 * layer.bias + 1, rescale=Shift(bits + 1))
-        return _weighted(file, odd, doubled, shape)
+        return _weighted(file, odd, doubled, shape, has_ties=False)
     depth = output.zero_point - layer.clamp(output)[0]
     if not depth:
         return _weighted(file, layer, tensor, shape)
@@ -116,12 +116,19 @@ def _shifting(
     return file.operator("ADD", [raised.number, drop], raised.shape, output, "AddOptions")
 
 
-def _weighted(file: File, layer: Weighted, tensor: Computed, shape: tuple[int, ...]) -> Computed:
+def _weighted(
+    file: File, layer: Weighted, tensor: Computed, shape: tuple[int, ...], has_ties: bool = True
+) -> Computed:
     assert layer.output
     scales = np.maximum(stored_weight_scales(layer, tensor.form), np.finfo(np.float32).tiny)
     bias = file.constant(layer.bias, scales * tensor.form.scale)
     rounding = layer.rescale.rounding if isinstance(layer.rescale, Multiplier) else None
     is_dense = isinstance(layer, Dense) and rounding != "twice"
+    if isinstance(layer.rescale, Shift) and layer.rescale.bits > 0:
+        # A hair under the shift's factor, the first of two roundings has nothing to do. A hair
+        # over it, a single rounding sends ties away from zero under every set of kernels.
+        toward = np.float32(np.inf if is_dense and has_ties else 0)
+        scales = np.nextafter(scales.astype(np.float32), toward)
     if is_dense or (rounding == "once" and _is_pointwise(layer)):
         weights = file.constant(layer.weights.reshape(layer.channels, -1), scales)
         rows = (math.prod(shape[:-1]), layer.channels)
@@ -129,9 +136,6 @@ def _weighted(file: File, layer: Weighted, tensor: Computed, shape: tuple[int, .
         return file.operator(
             "FULLY_CONNECTED", inputs, rows, layer.output, "FullyConnectedOptions", **_fused(layer)
         )
-    if isinstance(layer.rescale, Shift) and layer.rescale.bits > 0:
-        # A factor a hair under the shift's leaves the first of the two roundings nothing to do.
-        scales = np.nextafter(scales.astype(np.float32), np.float32(0))
     if isinstance(layer, Dense):
         tensor = _reshaped(file, tensor, (1, 1, layer.weights.shape[1]))
         kernel = layer.weights[:, None, None]
