@@ -10,7 +10,7 @@ MAX_AUTO_CLUSTERS = 40
 _LEAST_AUTO_SIZE = 5
 _NEIGHBOURS = 10
 _NEIGHBOUR_SHARE = 0.15  # of a cluster of average size
-_FAR_WEIGHT = 0.03  # of all far pairs together: joins islands to whatever they most resemble
+_FAR_WEIGHT = 0.15  # of all far pairs together: joins islands to whatever they most resemble
 
 
 def joined(embeddings: Sequence[np.ndarray]) -> np.ndarray:

@@ -24,6 +24,8 @@ from gesturec.model import (
     Windowed,
 )
 
+_EPSILON = 1e-5
+
 
 def initialized(network: Network, rng: np.random.Generator) -> Network:
     """The same layers with fresh random weights."""
@@ -64,6 +66,7 @@ class Encoder(nn.Module):
         super().__init__()
         self._network = network
         self._forms = [] if like is None else list(like.quantizations)
+        self._early_pools = _early_pools(network)
         self.trained = nn.ModuleDict(
             {
                 str(n): _Weights(layer, batch_norm and layer.activation != "none")
@@ -82,7 +85,9 @@ class Encoder(nn.Module):
         for n, layer in enumerate(self._network.layers):
             operands = [tensors[source] for source in layer.inputs]
             if isinstance(layer, Weighted):
-                result = self._weights(n)(operands[0])
+                result = self._weights(n)(operands[0], self._early_pools.get(n + 1))
+            elif n in self._early_pools:
+                result = operands[0]
             else:
                 result = _run_unweighted(layer, *operands)
             if layer.activation != "none":
@@ -98,9 +103,9 @@ class Encoder(nn.Module):
     @torch.no_grad()
     def adopt(self, inputs: Tensor) -> None:
         """Set batch norm so that on inputs like these it changes nothing: for trained weights."""
-        for weights in self.trained.values():
-            weights.adopting = weights.norm is not None
-        self(inputs)
+        for number in weighted_layers(self._network):
+            self._weights(number).adopting = True
+        self.eval()(inputs)
 
     def _weights(self, number: int) -> "_Weights":
         weights = self.trained[str(number)]
@@ -122,47 +127,66 @@ def _to_steps(tensor: Tensor, step: Tensor | float) -> Tensor:
     return tensor + ((exact / step).round_().mul_(step) - exact)
 
 
+def _early_pools(network: Network) -> dict[int, MaxPool]:
+    """The max-pools that alone read a weighted layer.
+
+    Batch norm, ReLU and rounding keep the order of values, so pooling may come first, which
+    leaves them a quarter of the work.
+    """
+    reads = [source for layer in network.layers for source in layer.inputs]
+    return {
+        n: layer
+        for n, layer in enumerate(network.layers)
+        if isinstance(layer, MaxPool)
+        and layer.inputs == (n,)
+        and reads.count(n) == 1
+        and n - 1 in weighted_layers(network)
+    }
+
+
 class _Weights(nn.Module):
     step: Tensor | None
+    mean: Tensor
+    variance: Tensor
 
     def __init__(self, layer: Weighted, batch_norm: bool) -> None:
         super().__init__()
         self._layer = layer
-        self.weights = nn.Parameter(torch.tensor(layer.weights, dtype=torch.float32))
-        self.bias = nn.Parameter(torch.tensor(layer.bias, dtype=torch.float32), not batch_norm)
-        self.norm = nn.BatchNorm2d(layer.channels) if batch_norm else None
+        self._batch_norm = batch_norm
         self.adopting = False
+        self.weights = nn.Parameter(torch.tensor(layer.weights, dtype=torch.float32))
+        self.bias = nn.Parameter(torch.tensor(layer.bias, dtype=torch.float32))
+        # Used as its absolute value: a negative gain would turn an early max-pool into a minimum.
+        self.gain = nn.Parameter(torch.ones(layer.channels), requires_grad=batch_norm)
+        self.register_buffer("mean", torch.zeros(layer.channels))
+        self.register_buffer("variance", torch.ones(layer.channels))
         self.register_buffer("step", None)
 
-    def forward(self, tensor: Tensor) -> Tensor:
+    def forward(self, tensor: Tensor, pool: MaxPool | None) -> Tensor:
         weights = self.weights
         if self.step is not None:
             weights = _to_steps(weights.clamp(-127 * self.step, 127 * self.step), self.step)
-        sums = _weighted_sums(self._layer, tensor, weights, self.bias)
-        if self.norm is None:
+        sums = _weighted_sums(self._layer, tensor, weights, None if self._batch_norm else self.bias)
+        if pool is not None:
+            sums = _run_unweighted(pool, sums)
+        if not self._batch_norm:
             return sums
         if self.adopting:
-            self._adopt(sums)
-        return self.norm(sums)
-
-    def _adopt(self, sums: Tensor) -> None:
-        assert self.norm is not None
-        variance, mean = torch.var_mean(sums, dim=(0, 2, 3), correction=0)
-        self.norm.load_state_dict(
-            {"running_mean": mean, "running_var": variance}
-            | {"weight": (variance + self.norm.eps).sqrt(), "bias": mean},
-            strict=False,
+            self.adopting = False
+            self.variance, self.mean = torch.var_mean(sums, dim=(0, 2, 3), correction=0)
+            self.gain.copy_((self.variance + _EPSILON).sqrt())
+            self.bias.add_(self.mean)
+        return functional.batch_norm(
+            sums, self.mean, self.variance, self.gain.abs(), self.bias, self.training, eps=_EPSILON
         )
-        self.adopting = False
 
     def folded(self) -> Weighted:
         layer = replace(self._layer, weights=_array(self.weights), bias=_array(self.bias))
-        if self.norm is None:
+        if not self._batch_norm:
             return layer
-        state = self.norm.state_dict()
-        names = ("running_mean", "running_var", "weight", "bias")
-        mean, variance, gain, offset = (_array(state[name]) for name in names)
-        return fold_batch_norm(layer, mean, variance, gain, offset, self.norm.eps)
+        mean, variance, gain = map(_array, (self.mean, self.variance, self.gain.abs()))
+        unbiased = replace(layer, bias=np.zeros_like(layer.bias))
+        return fold_batch_norm(unbiased, mean, variance, gain, layer.bias, _EPSILON)
 
 
 def _array(tensor: Tensor) -> np.ndarray:
@@ -180,7 +204,7 @@ def _padded(layer: Windowed, tensor: Tensor, fill: float = 0) -> Tensor:
     return functional.pad(tensor, (left, right, top, bottom), value=fill)
 
 
-def _weighted_sums(layer: Weighted, tensor: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
+def _weighted_sums(layer: Weighted, tensor: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
     if isinstance(layer, Dense):
         return functional.linear(_flat(tensor), weights, bias)[:, :, None, None]
     assert isinstance(layer, Conv | DepthwiseConv)

@@ -14,8 +14,8 @@ from gesturec.model.classifier import peaks
 
 _CALIBRATION_SIZE = 1024
 _MAX_CLUSTERED = 8192
-_LOST_TO_PEAK = 0.01  # of slightly varied training gestures
-_LOST_TO_DISTANCE = 0.003
+_LOST_TO_PEAK = 0.007  # of slightly varied training gestures
+_LOST_TO_DISTANCE = 0.001
 
 
 def quantized(lesson: Lesson, network: Network) -> Network:

@@ -1,8 +1,9 @@
 """From unlabelled gestures to a `Lesson`."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
@@ -13,14 +14,12 @@ from gesturec.learn import clustering
 from gesturec.learn.descent import Advance, reproducible
 from gesturec.learn.lesson import CERTAIN, Examples, Inputs, Lesson
 from gesturec.learn.material import Material, material_of
-from gesturec.learn.spaces import Recipe, check_recipe, input_shape
+from gesturec.learn.spaces import Recipe, check_request, input_shape
 from gesturec.learn.teacher import Teacher
-from gesturec.model import FoilFrontEnd, FrontEnd, Quantization, Shape, SoundFrontEnd
+from gesturec.model import FoilFrontEnd, FrontEnd, Quantization, Shape
 from gesturec.model.checks import require
 from gesturec.progress import progress
 
-MAX_CLUSTERS = 256
-MAX_INPUT_SIZE = 2**14
 _MAX_GESTURES = 16_000
 _MAX_GESTURE_VALUES = 2**24
 _MAX_GRAPH_SIZE = 2000
@@ -50,9 +49,9 @@ def prepare(
 
     Labels play no part. Of very many gestures, a random sample is used.
     """
+    check_request(len(dataset), shape, recipe, clusters, quantization)
     shape = input_shape(recipe, front_end, shape)
-    size = int(np.prod(shape))
-    _check(len(dataset), size, recipe, clusters, quantization)
+    size = math.prod(shape)
     with reproducible(seed) as rng:
         sample = _sample(len(dataset), min(_MAX_GESTURES, _MAX_GESTURE_VALUES // size), rng)
         dataset = dataset.without_labels().select(sample)
@@ -73,27 +72,6 @@ def prepare(
             return _taught(lesson, material, clusters == "auto", rng, effort, device, advance)
 
 
-def _check(count: int, size: int, recipe: str, clusters: int | str, quantization: str) -> None:
-    check_recipe(recipe)
-    require(
-        quantization in get_args(Scheme),
-        f"there is no quantization {quantization!r}: choose power-of-two or linear",
-    )
-    require(
-        clusters == "auto" or (isinstance(clusters, int) and 2 <= clusters <= MAX_CLUSTERS),
-        f"--clusters must be auto or a number from 2 to {MAX_CLUSTERS}, not {clusters!r}",
-    )
-    least = clusters if isinstance(clusters, int) else 2
-    require(
-        count >= least,
-        f"{count} gestures are too few for {least} clusters: record more, or lower --clusters",
-    )
-    require(
-        size <= MAX_INPUT_SIZE,
-        f"an input of {size:,} values is too large to train on: reduce it to {MAX_INPUT_SIZE:,}",
-    )
-
-
 def _check_variety(different: int, clusters: int | str) -> None:
     require(different > 1, "all the gestures look the same to the network: record different ones")
     require(
@@ -108,12 +86,8 @@ def _sample(count: int, most: int, rng: Generator) -> np.ndarray:
 
 
 def _inputs(real: np.ndarray, front_end: FrontEnd, shape: Shape, scheme: Scheme) -> Inputs:
-    if isinstance(front_end, FoilFrontEnd):
-        form = Quantization()
-    elif isinstance(front_end, SoundFrontEnd):
-        form = front_end.quantization
-    else:
-        form = tensor_quantization(real, scheme)
+    binary = isinstance(front_end, FoilFrontEnd)
+    form = Quantization() if binary else tensor_quantization(real, scheme)
     return Inputs(front_end, shape, form, float(real.min()), float(real.max()))
 
 

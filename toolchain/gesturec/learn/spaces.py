@@ -30,18 +30,47 @@ from gesturec_nas.space import Choice, Config, Parameter, Range, Space
 
 Recipe = Literal["best", "paper"]
 
+MAX_CLUSTERS = 256
+MAX_INPUT_SIZE = 2**14
+
 _CHANNELS = (4, 8, 12, 16, 20, 24, 32, 48)
 _UNITS = (8, 12, 16, 20, 24, 28, 32, 40, 48, 64, 96, 128)
 _POOLS = {"2/2": (2, 2), "3/2": (3, 2), "2/1": (2, 1)}  # window, stride
 _TRAINING_SETTINGS = {"learning_rate", "weight_decay", "batch_size", "reconstruction", "pruning"}
 _MAX_WEIGHTS = 2**21  # more than the flash of any board holds
+_MAX_MACS = 2**22  # more could not be trained in the seconds that a trial has
 
 _Step = Conv | Dense | MaxPool
 
 
+def check_request(
+    count: int, shape: Shape, recipe: str, clusters: int | str, quantization: str
+) -> None:
+    """Refuse what cannot be learned from `count` gestures of this shape, whatever they hold."""
+    _check_recipe(recipe)
+    require(
+        quantization in get_args(Scheme),
+        f"there is no quantization {quantization!r}: choose power-of-two or linear",
+    )
+    require(
+        clusters == "auto" or (isinstance(clusters, int) and 2 <= clusters <= MAX_CLUSTERS),
+        f"--clusters must be auto or a number from 2 to {MAX_CLUSTERS}, not {clusters!r}",
+    )
+    least = clusters if isinstance(clusters, int) else 2
+    require(
+        count >= least,
+        f"{count} gestures are too few for {least} clusters: record more, or lower --clusters",
+    )
+    size = math.prod(shape)
+    require(
+        size <= MAX_INPUT_SIZE,
+        f"an input of {size:,} values is too large to train on: reduce it to {MAX_INPUT_SIZE:,}",
+    )
+
+
 def space(recipe: Recipe) -> Space:
     """Both families of autoencoder and their training settings. Widths count after pruning."""
-    check_recipe(recipe)
+    _check_recipe(recipe)
     parameters: list[Parameter] = [Choice("family", ["cae", "dae"])]
     parameters += _convolution(1, ("family", ["cae"]))
     parameters += [Choice("conv2", [False, True], when=("family", ["cae"]))]
@@ -65,7 +94,7 @@ def space(recipe: Recipe) -> Space:
         ]
     else:
         parameters += [
-            Range("learning_rate", 0.005, 0.04, log=True),
+            Range("learning_rate", 0.008, 0.05, log=True),
             Range("weight_decay", 0.003, 0.1, log=True),
             Range("reconstruction", 0.02, 1.0, log=True),
         ]
@@ -74,7 +103,7 @@ def space(recipe: Recipe) -> Space:
 
 def starting_points(recipe: Recipe) -> list[Config]:
     """Networks known to train well, from small to large."""
-    check_recipe(recipe)
+    _check_recipe(recipe)
     networks = [
         {"family": "dae", "dense1_units": 16, "dense2": False},
         _cae((8, 1, "same", "3/2"), (8, 1, "valid", "2/2"), hidden=16),
@@ -84,7 +113,7 @@ def starting_points(recipe: Recipe) -> list[Config]:
         _cae((8, 2, "same", "none"), (16, 2, "same", "none"), (24, 2, "same", "2/2"), hidden=24),
         _cae((16, 1, "same", "2/2"), (32, 1, "valid", "2/1"), hidden=48),
     ]
-    settings: Config = {"learning_rate": 0.015, "weight_decay": 0.02, "reconstruction": 0.1}
+    settings: Config = {"learning_rate": 0.025, "weight_decay": 0.03, "reconstruction": 0.1}
     if recipe == "paper":
         settings = {"learning_rate": 0.005, "weight_decay": 0.001, "batch_size": 32, "latent": 12}
     return [network | settings | {"pruning": 0.0} for network in networks]
@@ -125,7 +154,7 @@ def skeleton(
     clusters: int,
     quantization: Scheme = "power-of-two",
 ) -> Model | None:
-    """An untrained model that costs what the trained one will; None if the shapes do not fit."""
+    """An untrained model that costs what the trained one will; None if it cannot be built."""
     shape = input_shape(recipe, front_end, shape)
     latent = latent_size(config, recipe, clusters)
     try:
@@ -137,13 +166,15 @@ def skeleton(
         network = Network(shape, layers, Quantization(), binary)
     except InputError:
         return None
+    if sum(network.layer_macs) > _MAX_MACS:
+        return None
     classifier = numbered_classes(np.ones((clusters, latent), np.int8))
     if recipe == "best":
         classifier = replace(classifier, max_distances=np.ones(clusters, np.int32), min_peak=1)
     return Model(front_end, network, classifier)
 
 
-def check_recipe(recipe: str) -> None:
+def _check_recipe(recipe: str) -> None:
     require(recipe in get_args(Recipe), f"there is no recipe {recipe!r}: choose best or paper")
 
 

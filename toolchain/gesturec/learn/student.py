@@ -24,7 +24,7 @@ from gesturec_nas.space import Config
 
 _BATCH = 128
 _TRIAL_SECONDS = 8
-_FINISH_SECONDS = 50
+_FINISH_SECONDS = 40
 _LEAST_STEPS = 40
 _RUNGS = (0.3, 0.6)  # shares of a trial's steps; pruning follows the first
 _WRAP_UP = 0.05
@@ -32,7 +32,7 @@ _FINE_TUNING = 0.05  # of the steps, with rounding simulated
 _FINE_TUNING_RATE = 3e-4
 _DECODER_WIDTH = 32
 _ANCHOR = 8.0  # how far along its own axis a cluster lies
-_ANCHOR_WEIGHT = 0.05
+_ANCHOR_WEIGHT = 0.2
 _UNKNOWN_PEAK = 3.0  # the peak at which a gesture and a stray shape are equally likely
 
 
