@@ -52,9 +52,12 @@ def scans(model, count):
 
 def clean_line(model, deployment, targets, count):
     port = powered(model, deployment)
-    result = gesturec.verify(model, images(model, count), port=port, raw=0)
+    inputs, start = images(model, count), time.process_time()
+    result = gesturec.verify(model, inputs, port=port, raw=0)
+    processor_seconds = time.process_time() - start
     print(
         f"{result.checked:,} inputs of up to {result.cycles:,} cycles, {result.retries} retries; "
+        f"{count / processor_seconds:.0f} a second of processor time, and "
         f"{count / port.chip.seconds:.0f} a second in modelled time at {port.baudrate} baud"
     )
     targets.at_most(f"mismatches in {result.checked:,} inputs", 0, result.mismatches, "{}")

@@ -61,7 +61,7 @@ static void stream_scan(const uint16_t *counts)
         scan_packer_start(&packer, next_scan);
         (void)scan_packer_add(&packer, counts, NULL, SENSOR_WIDTH);
     }
-    (void)memcpy(before, counts, sizeof before);
+    (void)memcpy(before, counts, sizeof(before));
     next_scan++;
 }
 

@@ -14,7 +14,7 @@ int main(void)
 
     for (;;) {
         uint8_t bytes[32];
-        const size_t count = board_serial_read(bytes, sizeof bytes);
+        const size_t count = board_serial_read(bytes, sizeof(bytes));
         for (size_t n = 0u; n < count; n++) {
             session_feed(bytes[n]);
         }

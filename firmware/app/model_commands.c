@@ -65,7 +65,7 @@ static uint8_t infer(const request *asked, frame *reply)
     return REPLY_OK;
 }
 
-static uint8_t load(const request *asked)
+static uint8_t load_input(const request *asked)
 {
     if ((asked->size < 5u) || (asked->payload[0] > PACKING_BITS)) {
         return REPLY_BAD_REQUEST;
@@ -76,7 +76,7 @@ static uint8_t load(const request *asked)
     if ((offset > INPUT_SIZE) || (size > packed_size(packing, INPUT_SIZE - offset))) {
         return REPLY_BAD_REQUEST;
     }
-    const size_t values = (packing == PACKING_BITS) ? (size * 8u) : size;
+    const size_t values = size * ((packing == PACKING_BITS) ? 8u : 1u);
     const size_t room = INPUT_SIZE - offset;
     unpack(packing, &asked->payload[5], offset, (values < room) ? values : room);
     return REPLY_OK;
@@ -96,7 +96,7 @@ static uint8_t read_buffer(const request *asked, frame *reply)
     static const struct {
         const uint8_t *bytes;
         size_t size;
-    } buffers[] = {
+    } buffers[BUFFER_WORK + 1u] = {
         [BUFFER_INPUT] = {(const uint8_t *)recogniser_input, INPUT_SIZE},
         [BUFFER_OUTPUT] = {(const uint8_t *)recogniser_output, OUTPUT_SIZE},
         [BUFFER_WORK] = {recogniser_work, GESTURE_WORK_SIZE},
@@ -122,7 +122,7 @@ uint8_t model_command(const request *asked, frame *reply)
         kind = infer(asked, reply);
         break;
     case COMMAND_LOAD:
-        kind = load(asked);
+        kind = load_input(asked);
         break;
     case COMMAND_RUN:
         frame_put(reply, 4u, run_timed(reply));

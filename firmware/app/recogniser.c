@@ -4,7 +4,7 @@
 
 #define CLASS_COUNT ((int32_t)GESTURE_CLASS_COUNT)
 
-int8_t recogniser_input[GESTURE_INPUT_SIZE];
+BOARD_INPUT_BUFFER int8_t recogniser_input[GESTURE_INPUT_SIZE];
 int8_t recogniser_output[GESTURE_OUTPUT_SIZE];
 BOARD_WORK_BUFFER uint8_t recogniser_work[GESTURE_WORK_SIZE + 1];
 store recogniser_store;

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#define MIDDLE_COUNT 512
+#define MIDDLE_COUNT 512u
 #define ORDER 3u
 
 void scan_packer_start(scan_packer *packer, uint32_t first_scan)
 {
-    (void)memset(packer, 0, sizeof *packer);
+    (void)memset(packer, 0, sizeof(*packer));
     frame_put(&packer->packed, 4u, first_scan);
     packer->bits = 32u;
 }
@@ -15,7 +15,8 @@ void scan_packer_start(scan_packer *packer, uint32_t first_scan)
 /* The change as 0, -1, 1, -2... counts 0, 1, 2, 3..., offset as the code requires. */
 static uint32_t code_of(const uint16_t *counts, const uint16_t *before, size_t n)
 {
-    const int32_t change = (int32_t)counts[n] - ((before == NULL) ? MIDDLE_COUNT : before[n]);
+    const uint16_t from = (before == NULL) ? MIDDLE_COUNT : before[n];
+    const int32_t change = (int32_t)counts[n] - (int32_t)from;
     const int32_t folded = (change < 0) ? ((-2 * change) - 1) : (2 * change);
     return (uint32_t)folded + (1u << ORDER);
 }
@@ -49,7 +50,9 @@ bool scan_packer_add(scan_packer *packer, const uint16_t *counts, const uint16_t
         uint32_t code = code_of(counts, before, n);
         packer->bits += length_of(digits_of(code));
         /* The leading zeros are there already; write the digits from the last one back. */
-        for (size_t at = packer->bits - 1u; code != 0u; at--) {
+        size_t at = packer->bits;
+        while (code != 0u) {
+            at--;
             payload[at / 8u] |= (uint8_t)((code & 1u) << (7u - (at % 8u)));
             code >>= 1;
         }

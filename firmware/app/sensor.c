@@ -1,10 +1,15 @@
 #include "app/sensor.h"
 
+#include "board.h"
+#if SENSOR_KIND == FRONT_END_FOIL
+#include "foil.h"
+#elif SENSOR_KIND == FRONT_END_SOUND
+#include "sound.h"
+#endif
+
 #if SENSOR_KIND == FRONT_END_FOIL
 
-#include "foil.h"
-
-static foil_state state;
+static BOARD_INPUT_BUFFER foil_state state;
 
 void sensor_restart(void)
 {
@@ -26,9 +31,7 @@ void sensor_image(int8_t *input)
 
 #elif SENSOR_KIND == FRONT_END_SOUND
 
-#include "sound.h"
-
-static sound_state state;
+static BOARD_INPUT_BUFFER sound_state state;
 
 void sensor_restart(void)
 {

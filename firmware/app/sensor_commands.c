@@ -3,6 +3,7 @@
 #include "app/recogniser.h"
 #include "app/sensor.h"
 #include "board.h"
+#include "store/bytes.h"
 
 static uint32_t total_cycles;
 static uint32_t worst_cycles;
@@ -23,8 +24,6 @@ uint8_t sensor_command(const request *asked, frame *reply)
 }
 
 #else
-
-#include "store/bytes.h"
 
 /* Stops after a gesture, so that the host can read the input and output that it gave. */
 static uint8_t feed(const request *asked, frame *reply)

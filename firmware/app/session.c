@@ -13,8 +13,8 @@ static void introduce(frame *reply)
 {
     static const uint32_t sizes[] = {GESTURE_INPUT_SIZE, GESTURE_OUTPUT_SIZE, GESTURE_WORK_SIZE};
     static const uint16_t counts[] = {
-        GESTURE_CLASS_COUNT,    GESTURE_STEP_COUNT, GESTURE_INPUT_ROWS, GESTURE_INPUT_COLUMNS,
-        SENSOR_ROW_ELECTRODES, SENSOR_COLUMN_ELECTRODES,
+        GESTURE_CLASS_COUNT,   GESTURE_STEP_COUNT,    GESTURE_INPUT_ROWS,
+        GESTURE_INPUT_COLUMNS, SENSOR_ROW_ELECTRODES, SENSOR_COLUMN_ELECTRODES,
     };
     frame_put(reply, 1u, PROTOCOL_VERSION);
     frame_put(reply, 1u, FRAME_MAX_PAYLOAD);
@@ -23,10 +23,10 @@ static void introduce(frame *reply)
     frame_put_bytes(reply, gesture_digest, 8u);
     frame_put_bytes(reply, gesture_encoder_digest, 8u);
     frame_put(reply, 4u, board_clock_hz());
-    for (size_t n = 0u; n < (sizeof sizes / sizeof sizes[0]); n++) {
+    for (size_t n = 0u; n < (sizeof(sizes) / sizeof(sizes[0])); n++) {
         frame_put(reply, 4u, sizes[n]);
     }
-    for (size_t n = 0u; n < (sizeof counts / sizeof counts[0]); n++) {
+    for (size_t n = 0u; n < (sizeof(counts) / sizeof(counts[0])); n++) {
         frame_put(reply, 2u, counts[n]);
     }
     frame_put_text(reply, board_name(), MAX_BOARD_NAME);

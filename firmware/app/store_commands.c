@@ -5,7 +5,9 @@
 #include "app/recogniser.h"
 #include "store/bytes.h"
 
-static int16_t sums[(GESTURE_OUTPUT_SIZE <= STORE_MAX_VECTOR) ? GESTURE_OUTPUT_SIZE : 1];
+#define OUTPUT_SIZE ((size_t)GESTURE_OUTPUT_SIZE)
+
+static int16_t sums[(OUTPUT_SIZE <= STORE_MAX_VECTOR) ? OUTPUT_SIZE : 1u];
 static store_draft draft = {sums, 0u};
 
 void store_command_abandon(void)

@@ -44,7 +44,7 @@ static survey survey_half(const journal *log, uint32_t half)
     uint8_t title[TITLE_SIZE];
     record found;
     if (!record_check(half, limit, &found) || (found.kind != KIND_TITLE) ||
-        !board_flash_read(half + RECORD_HEADER_SIZE, title, sizeof title)) {
+        !board_flash_read(half + RECORD_HEADER_SIZE, title, sizeof(title))) {
         return result;
     }
     result.generation = bytes_get(title, 4u);
@@ -77,7 +77,7 @@ static void replay(journal *log)
             log->places[found.slot] = (found.size == 0u) ? 0u : place_of(at);
         }
         if ((found.kind == KIND_COMMIT) &&
-            board_flash_read(at + RECORD_HEADER_SIZE, commit, sizeof commit)) {
+            board_flash_read(at + RECORD_HEADER_SIZE, commit, sizeof(commit))) {
             log->ticket = bytes_get(commit, 4u);
             log->flags = bytes_get(&commit[4], 4u);
         }
@@ -86,7 +86,7 @@ static void replay(journal *log)
 
 static void forget_slots(journal *log)
 {
-    (void)memset(log->places, 0, sizeof log->places);
+    (void)memset(log->places, 0, sizeof(log)->places);
 }
 
 static bool any_slot_filled(const journal *log)
@@ -140,15 +140,17 @@ uint32_t journal_capacity(const journal *log)
     /* After a move there must be room to rewrite every slot before the commit. */
     const uint32_t size = half_size();
     const uint32_t overhead = record_span(TITLE_SIZE) + record_span(COMMIT_SIZE);
-    const uint32_t room = (size > overhead) ? (size - overhead) : 0u;
-    const uint32_t slots = room / (2u * record_span(log->content_size));
+    if (size < overhead) {
+        return 0u;
+    }
+    const uint32_t slots = (size - overhead) / (2u * record_span(log->content_size));
     return (slots < JOURNAL_SLOTS) ? slots : JOURNAL_SLOTS;
 }
 
-bool journal_read(const journal *log, uint32_t slot, uint32_t offset, void *bytes, size_t count)
+const uint8_t *journal_content(const journal *log, uint32_t slot)
 {
-    return (slot < JOURNAL_SLOTS) && (log->places[slot] != 0u) &&
-           board_flash_read((log->places[slot] * BOARD_FLASH_PHRASE) + offset, bytes, count);
+    const uint32_t place = (slot < JOURNAL_SLOTS) ? log->places[slot] : 0u;
+    return (place == 0u) ? NULL : &board_flash_memory()[place * BOARD_FLASH_PHRASE];
 }
 
 static bool append(journal *log, record header, const uint8_t *content)

@@ -7,7 +7,6 @@
 #define JOURNAL_H
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -52,8 +51,9 @@ store_status journal_open(journal *log);
 /* How many slots may be filled. */
 uint32_t journal_capacity(const journal *log);
 
-/* Reads part of a slot's content. False if the slot is empty or the flash fails. */
-bool journal_read(const journal *log, uint32_t slot, uint32_t offset, void *bytes, size_t count);
+/* A slot's content where it lies in flash, word aligned, until the next change; NULL if empty.
+ * Should it decay after it was checked, reading it resets the chip, and opening then skips it. */
+const uint8_t *journal_content(const journal *log, uint32_t slot);
 
 /* Fills a slot, or empties it if `content` is NULL. */
 store_status journal_put(journal *log, uint32_t slot, const uint8_t *content);

@@ -24,7 +24,7 @@ uint32_t record_span(uint32_t size)
 bool record_check(uint32_t at, uint32_t limit, record *found)
 {
     uint8_t phrase[BOARD_FLASH_PHRASE];
-    if ((at >= limit) || !board_flash_read(at, phrase, sizeof phrase)) {
+    if ((at >= limit) || !board_flash_read(at, phrase, sizeof(phrase))) {
         return false;
     }
     found->kind = phrase[KIND_AT];
@@ -35,7 +35,7 @@ bool record_check(uint32_t at, uint32_t limit, record *found)
     uint32_t crc = crc32_extend(0u, &phrase[CRC_SIZE], RECORD_HEADER_SIZE - CRC_SIZE);
     bool sound = record_span(found->size) <= (limit - at);
     for (uint32_t done = 0u; sound && (done < found->size); done += BOARD_FLASH_PHRASE) {
-        sound = board_flash_read(at + RECORD_HEADER_SIZE + done, phrase, sizeof phrase);
+        sound = board_flash_read(at + RECORD_HEADER_SIZE + done, phrase, sizeof(phrase));
         crc = crc32_extend(crc, phrase, phrase_share(found->size - done));
     }
     return sound && (crc == stored);
@@ -44,7 +44,7 @@ bool record_check(uint32_t at, uint32_t limit, record *found)
 bool record_is_blank(uint32_t at)
 {
     uint32_t words[BOARD_FLASH_PHRASE / sizeof(uint32_t)];
-    return board_flash_read(at, words, sizeof words) && ((words[0] & words[1]) == UINT32_MAX);
+    return board_flash_read(at, words, sizeof(words)) && ((words[0] & words[1]) == UINT32_MAX);
 }
 
 bool record_write(uint32_t at, record header, const uint8_t *content)
@@ -59,7 +59,7 @@ bool record_write(uint32_t at, record header, const uint8_t *content)
     /* The header goes first: content may look blank, and a header never does. */
     bool sound = board_flash_program(at, phrase);
     for (uint32_t done = 0u; sound && (done < header.size); done += BOARD_FLASH_PHRASE) {
-        (void)memset(phrase, 0, sizeof phrase);
+        (void)memset(phrase, 0, sizeof(phrase));
         (void)memcpy(phrase, &content[done], phrase_share(header.size - done));
         sound = board_flash_program(at + RECORD_HEADER_SIZE + done, phrase);
     }
@@ -73,7 +73,7 @@ bool record_copy(uint32_t at, uint32_t from, uint32_t size)
     bool sound = true;
     for (uint32_t done = 0u; sound && (done < span); done += BOARD_FLASH_PHRASE) {
         uint8_t phrase[BOARD_FLASH_PHRASE];
-        sound = board_flash_read(from + done, phrase, sizeof phrase) &&
+        sound = board_flash_read(from + done, phrase, sizeof(phrase)) &&
                 board_flash_program(at + done, phrase);
     }
     record found;

@@ -43,7 +43,7 @@ static void set_sum(const store *gestures, uint8_t *content, uint32_t n, int32_t
 store_status store_open(store *gestures, const uint8_t encoder_digest[8], uint32_t vector_size,
                         bool l1)
 {
-    (void)memset(gestures, 0, sizeof *gestures);
+    (void)memset(gestures, 0, sizeof(*gestures));
     if (vector_size > STORE_MAX_VECTOR) {
         gestures->log.status = STORE_UNAVAILABLE;
         return STORE_UNAVAILABLE;
@@ -64,35 +64,43 @@ uint32_t store_capacity(const store *gestures)
 
 bool store_describe(const store *gestures, uint32_t slot, store_gesture *gesture)
 {
-    uint8_t content[PROTOTYPE_AT];
-    const bool filled = journal_read(&gestures->log, slot, 0u, content, sizeof content);
-    if (filled) {
+    const uint8_t *const content = journal_content(&gestures->log, slot);
+    if (content != NULL) {
         (void)memcpy(gesture->name, content, STORE_MAX_NAME);
         gesture->name[STORE_MAX_NAME] = '\0';
         gesture->examples = content[EXAMPLES_AT];
         gesture->max_distance = bytes_get(&content[LIMIT_AT], 4u);
     }
-    return filled;
+    return content != NULL;
 }
 
-static uint32_t distance(const store *gestures, const int8_t *first, const int8_t *second)
+#if defined(__ARM_FEATURE_SIMD32)
+/* Flipping the sign bits keeps each difference, and suits the unsigned instruction. */
+__attribute__((always_inline)) static inline uint32_t flipped_word(const void *values)
+{
+    uint32_t word;
+    (void)__builtin_memcpy(&word, values, sizeof(word));
+    return word ^ 0x80808080u;
+}
+#endif
+
+static uint32_t distance(const store *gestures, const int8_t *vector, const uint8_t *prototype)
 {
     uint32_t total = 0u;
     uint32_t n = 0u;
 #if defined(__ARM_FEATURE_SIMD32)
-    /* Flipping the sign bits keeps each difference, and suits the unsigned instruction. */
-    for (const uint32_t end = gestures->l1 ? (gestures->vector_size & ~3u) : 0u; n < end; n += 4u) {
-        uint32_t these;
-        uint32_t those;
-        (void)__builtin_memcpy(&these, &first[n], 4u);
-        (void)__builtin_memcpy(&those, &second[n], 4u);
-        total = __usada8(these ^ 0x80808080u, those ^ 0x80808080u, total);
+    const uint32_t end = gestures->l1 ? (gestures->vector_size & ~7u) : 0u;
+    while (n != end) {
+        total = __usada8(flipped_word(&vector[n]), flipped_word(&prototype[n]), total);
+        total = __usada8(flipped_word(&vector[n + 4u]), flipped_word(&prototype[n + 4u]), total);
+        n += 8u;
     }
 #endif
     for (; n < gestures->vector_size; n++) {
-        const int32_t difference = (int32_t)first[n] - second[n];
-        const uint32_t apart = (uint32_t)((difference < 0) ? -difference : difference);
-        total += gestures->l1 ? apart : (apart * apart);
+        const int32_t difference = vector[n] - signed_value(prototype[n]);
+        const int32_t apart = (difference < 0) ? -difference : difference;
+        const int32_t share = gestures->l1 ? apart : (apart * apart);
+        total += (uint32_t)share;
     }
     return total;
 }
@@ -101,22 +109,19 @@ store_match store_nearest(const store *gestures, const int8_t *vector)
 {
     store_match match = {STORE_NONE, UINT32_MAX, UINT32_MAX, false};
     for (uint32_t slot = 0u; slot < JOURNAL_SLOTS; slot++) {
-        uint32_t prototype[STORE_MAX_VECTOR / 4u]; /* words, which copy faster */
-        if ((gestures->log.places[slot] != 0u) &&
-            journal_read(&gestures->log, slot, PROTOTYPE_AT, prototype, gestures->vector_size)) {
-            const uint32_t away = distance(gestures, vector, (const int8_t *)prototype);
+        if (gestures->log.places[slot] != 0u) {
+            const uint8_t *const content = journal_content(&gestures->log, slot);
+            const uint32_t away = distance(gestures, vector, &content[PROTOTYPE_AT]);
             if (away < match.distance) {
                 match.runner_up = match.distance;
                 match.distance = away;
                 match.slot = (int32_t)slot;
+                match.accepted = away <= bytes_get(&content[LIMIT_AT], 4u);
             } else {
                 match.runner_up = (away < match.runner_up) ? away : match.runner_up;
             }
         }
     }
-    store_gesture nearest;
-    match.accepted = store_describe(gestures, (uint32_t)match.slot, &nearest) &&
-                     (match.distance <= nearest.max_distance);
     return match;
 }
 
@@ -174,15 +179,6 @@ static store_status merge(store *gestures, uint32_t slot, uint8_t *content,
     return journal_put(&gestures->log, slot, content);
 }
 
-static store_status load(store *gestures, uint32_t slot, uint8_t *content)
-{
-    if (journal_read(&gestures->log, slot, 0u, content, gestures->log.content_size)) {
-        return STORE_OK;
-    }
-    (void)journal_open(&gestures->log);
-    return STORE_FLASH_FAILED;
-}
-
 store_status store_add(store *gestures, const char *name, const store_draft *draft,
                        uint32_t max_distance)
 {
@@ -192,7 +188,8 @@ store_status store_add(store *gestures, const char *name, const store_draft *dra
         status = (slot < store_capacity(gestures)) ? STORE_OK : STORE_FULL;
     }
     if (status == STORE_OK) {
-        uint8_t content[MAX_CONTENT] = {0u};
+        uint8_t content[MAX_CONTENT];
+        (void)memset(content, 0, sizeof(content));
         (void)memcpy(content, name, bytes_text_length(name, STORE_MAX_NAME));
         status = merge(gestures, slot, content, draft, max_distance);
     }
@@ -202,13 +199,14 @@ store_status store_add(store *gestures, const char *name, const store_draft *dra
 store_status store_refine(store *gestures, const char *name, const store_draft *draft,
                           uint32_t max_distance)
 {
-    uint8_t content[MAX_CONTENT];
     uint32_t slot = 0u;
-    store_status status = find(gestures, name, &slot);
-    if (status == STORE_OK) {
-        status = load(gestures, slot, content);
+    const store_status status = find(gestures, name, &slot);
+    if (status != STORE_OK) {
+        return status;
     }
-    return (status == STORE_OK) ? merge(gestures, slot, content, draft, max_distance) : status;
+    uint8_t content[MAX_CONTENT];
+    (void)memcpy(content, journal_content(&gestures->log, slot), gestures->log.content_size);
+    return merge(gestures, slot, content, draft, max_distance);
 }
 
 store_status store_delete(store *gestures, const char *name)
@@ -227,7 +225,7 @@ store_status store_clear(store *gestures)
 store_status store_set_following(store *gestures, bool on)
 {
     if (gestures->log.status == STORE_OK) {
-        gestures->log.flags = on ? FLAG_FOLLOWING : 0u;
+        gestures->log.flags = on ? (uint32_t)FLAG_FOLLOWING : 0u;
         gestures->log.changed = true;
     }
     return gestures->log.status;
@@ -242,24 +240,24 @@ store_status store_follow(store *gestures, const store_match *match, const int8_
 {
     /* Confident: accepted, and at most three quarters as far as any other gesture. */
     const bool confident = match->accepted && (match->distance <= ((match->runner_up / 4u) * 3u));
-    if (!store_is_following(gestures) || gestures->log.changed || !confident ||
+    const uint8_t *const stored = journal_content(&gestures->log, (uint32_t)match->slot);
+    if (!store_is_following(gestures) || gestures->log.changed || !confident || (stored == NULL) ||
         (match->distance == 0u)) {
         return STORE_OK;
     }
     uint8_t content[MAX_CONTENT];
-    store_status status = load(gestures, (uint32_t)match->slot, content);
-    if (status == STORE_OK) {
-        /* The vector takes the place of one average example, among at least sixteen. */
-        const uint32_t before = content[EXAMPLES_AT];
-        const uint32_t weight = (before < FOLLOWING_WEIGHT) ? FOLLOWING_WEIGHT : before;
-        for (uint32_t n = 0u; n < gestures->vector_size; n++) {
-            const int32_t sum = (sum_at(gestures, content, n) * (int32_t)weight) / (int32_t)before;
-            const int32_t step = vector[n] - signed_value(content[PROTOTYPE_AT + n]);
-            set_sum(gestures, content, n, sum + step, weight);
-        }
-        content[EXAMPLES_AT] = (uint8_t)weight;
-        status = journal_put(&gestures->log, (uint32_t)match->slot, content);
+    (void)memcpy(content, stored, gestures->log.content_size);
+
+    /* The vector takes the place of one average example, among at least sixteen. */
+    const uint32_t before = stored[EXAMPLES_AT];
+    const uint32_t weight = (before < FOLLOWING_WEIGHT) ? FOLLOWING_WEIGHT : before;
+    for (uint32_t n = 0u; n < gestures->vector_size; n++) {
+        const int32_t sum = (sum_at(gestures, stored, n) * (int32_t)weight) / (int32_t)before;
+        const int32_t step = vector[n] - signed_value(stored[PROTOTYPE_AT + n]);
+        set_sum(gestures, content, n, sum + step, weight);
     }
+    content[EXAMPLES_AT] = (uint8_t)weight;
+    const store_status status = journal_put(&gestures->log, (uint32_t)match->slot, content);
     return (status == STORE_OK) ? store_commit(gestures) : status;
 }
 

@@ -143,4 +143,4 @@ def test_a_board_that_goes_away_ends_the_run(board, answer, cause):
     port = Port(board.exchange)
     with pytest.raises(MissingTool, match=cause), connect(port, patience=0.3) as connection:
         port.answer = answer
-        connection.request(Command.HEALTH)
+        connection.attempt(lambda: connection.request(Command.HEALTH))

@@ -2,6 +2,8 @@
 
 import struct
 from dataclasses import replace
+from queue import Queue
+from threading import Event, Thread
 
 import numpy as np
 import pytest
@@ -11,7 +13,7 @@ from gesturec import data
 from gesturec.deployment import Deployment
 from gesturec.link.connection import connect
 from gesturec.link.enrolment import Examples, RemoteStore, prototype, teach
-from gesturec.model import Classifier, FoilFrontEnd, Model, save
+from gesturec.model import Classifier, FoilFrontEnd, Model, SoundFrontEnd, save
 from gesturec.target.emulator import open_emulated
 from gesturec.target.firmware import build_firmware
 from gesturec.target.symbols import Symbols
@@ -27,7 +29,7 @@ STROKES = data.simulate_strokes(3, 1, 0)
 
 @pytest.fixture(scope="module")
 def small():
-    builder = Builder(FOIL.shape, binary=True).dense(12, activation="relu").dense(7)
+    builder = Builder(FOIL.shape, binary=True).dense(12, activation="relu").dense(19)
     return Model(FOIL, builder.network, builder.classifier(4, "l1"))
 
 
@@ -50,6 +52,29 @@ def test_the_command_builds_emulates_and_reports(small):
     assert 0 < result["cycles_mean"] <= result["cycles"] < result["answer_cycles"]
     assert 0 < result["front_end_load"] < 1
     assert 100 < result["stack_bytes"] < 2000
+
+
+def test_the_commands_that_need_a_port_work_on_a_served_board(small):
+    served, stop = Queue(), Event()
+    options = {"play": STROKES, "loop": True, "ready": served.put, "stop": stop}
+    server = Thread(target=gesturec.emulate, args=(small,), kwargs=options)
+    server.start()
+    try:
+        port = ("--port", served.get(timeout=120).url)
+        drawn = run_command("monitor", *port, "--count", 1).stdout.strip("\n").splitlines()
+        recorded = gesturec_json("record", *port, "-o", "raw.csv", "--label", "x", "--count", 2)
+        teach(small, port[1], {"wave": Examples(random_inputs(small.network, 3), 1234)})
+        listed = run_command("gestures", *port, "--follow").stdout
+    finally:
+        stop.set()
+        server.join()
+    assert len(drawn) == FOIL.rows
+    assert "".join(drawn).count("##") >= FOIL.columns
+    assert "ms (modelled)" in drawn[1]
+    assert recorded["gestures"] == 2
+    assert data.read("raw.csv").labels == ("x", "x")
+    assert listed.splitlines()[1].split() == ["wave", "3", "1,234"]
+    assert "1 of 64 places are taken. Drift following is on." in listed
 
 
 def test_a_missing_port_exits_with_3(small):
@@ -88,6 +113,13 @@ def test_a_noisy_line_and_resets_change_no_answer(small, port):
     assert result.resets > 0
 
 
+def test_sound_and_the_longest_enrolled_vectors_fit_the_default_board():
+    front_end = SoundFrontEnd()
+    network = Builder(front_end.shape).max_pool(8).dense(128).network
+    model = Model(front_end, replace(network, input=front_end.quantization))
+    assert gesturec.verify(model, raw=0).mismatches == 0
+
+
 def test_recording_at_the_real_baud_rate_loses_no_scan(firmware):
     scans, _ = data.simulate_scans(STROKES.strokes.select(np.arange(1)), FOIL, 0)
     scans = np.vstack([scans[:100]] * 2 + [scans])
@@ -108,20 +140,21 @@ def test_monitor_shows_what_is_drawn_on_the_foil(small, firmware):
     assert np.mean(images == data.trace(scans, FOIL).strokes.images(FOIL, FOIL.shape)) > 0.97
 
 
-@pytest.mark.parametrize("cut_at", [1, 16, 17, 20, 27, 33, 35])
+@pytest.mark.parametrize("cut_at", [1, 17, 24, 40, 41])
 def test_enrolment_outlasts_a_power_cut_and_answers_as_the_host_does(small, port, cut_at):
-    inputs = random_inputs(small.network, 30, seed=1)
+    inputs = random_inputs(small.network, 60, seed=2)
     port.chip.data_flash.cut_power_at(cut_at)
-    taught = {"a": Examples(inputs[:2], 60), "b": Examples(inputs[2:5], 90)}
+    taught = {"a": Examples(inputs[[0, 0]], 100), "b": Examples(inputs[[1, 1, 2]], 2000)}
     assert [one.examples for one in teach(small, port, taught, refine=True)] == [2, 3]
     assert port.chip.resets == 1
     port.chip.power_cycle()
 
     own, outputs = small.classifier, small.network.run(inputs)
-    prototypes = np.vstack([own.prototypes, prototype(outputs[:2]), prototype(outputs[2:5])])
-    limits = np.int32([*own.max_distances, 60, 90])
+    prototypes = np.vstack([own.prototypes, outputs[0], prototype(outputs[[1, 1, 2]])])
+    limits = np.int32([*own.max_distances, 100, 2000])
     found = Classifier((*own.names, "a", "b"), prototypes, (), "l1", limits)
     nearest = found.distances(outputs).argmin(axis=1)
     classes = np.where(nearest < 4, own.classify(outputs), found.classify(outputs))
+    assert {-1, 4, 5} <= set(classes)
     with connect(port) as connection:
         assert RemoteStore(connection).recognise(small, inputs) == list(map(found.name_of, classes))

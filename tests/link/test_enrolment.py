@@ -111,6 +111,21 @@ def test_the_host_finishes_an_enrolment_that_a_power_cut_broke(board, model, tea
         assert held(board) == {"a": 4, "b": 2}
 
 
+def test_an_error_is_raised_only_if_nothing_was_stored(board, model):
+    blank = Hardware.from_buffer_copy(board.hardware)
+    teach(model, board, lessons(model, "a"))
+    operations = board.hardware.operations
+    board.hardware.restore(blank)
+    board.reset()
+    board.hardware.failing_at, board.hardware.tear = operations - 1, TEARS[-1]
+    with pytest.raises(CheckFailed, match="could not write"):
+        teach(model, board, lessons(model, "a"))
+    assert held(board) == {}
+
+    board.hardware.failing_at = board.hardware.operations + operations
+    assert [one.name for one in teach(model, board, lessons(model, "a"))] == ["a"]
+
+
 def test_a_full_store_takes_none_of_an_enrolment(board, model):
     teach(model, board, lessons(model, [f"g{n}" for n in range(63)]))
     with pytest.raises(CheckFailed, match=r"no room for 'y'\. Nothing was changed"):

@@ -40,8 +40,8 @@ class Store:
     def __init__(self, size=16, flash_size=SMALL_FLASH, l1=True):
         self.c, self.size, self.l1 = host_library(sources("store")), size, l1
         self.c.store_nearest.restype = Match
-        self.c.store_describe.restype = self.c.journal_read.restype = ctypes.c_bool
-        self.c.store_is_following.restype = ctypes.c_bool
+        self.c.store_describe.restype = self.c.store_is_following.restype = ctypes.c_bool
+        self.c.journal_content.restype = ctypes.POINTER(ctypes.c_int8)
         self.hardware = Hardware.of(self.c, flash_size)
         self.state = (ctypes.c_uint32 * 128)()
         self.open()
@@ -62,11 +62,11 @@ class Store:
 
     def content(self):
         """Each gesture's examples, limit and prototype."""
-        found, gesture, values = {}, Gesture(), np.zeros(self.size, np.int8)
+        found, gesture = {}, Gesture()
         for slot in range(self.capacity()):
             if self.describe(slot, ctypes.byref(gesture)):
-                assert self.c.journal_read(self.state, slot, 32, pointer(values), self.size)
-                found[gesture.name.decode()] = (gesture.examples, gesture.limit, values.tolist())
+                values = self.c.journal_content(self.state, slot)[32 : 32 + self.size]
+                found[gesture.name.decode()] = (gesture.examples, gesture.limit, values)
         return found
 
     def see(self, vector):
@@ -142,8 +142,8 @@ CHANGES = {
 }
 
 
-# These leave the half roomy, about to fill in mid-change, full, and the second half nearly full.
-@pytest.mark.parametrize("rewrites", [0, 42, 43, 87])
+# An enrolment then appends, or moves at its commit, at its first gesture, or back at its second.
+@pytest.mark.parametrize("rewrites", [0, 42, 43, 86])
 @pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
 def test_a_power_cut_at_any_operation_leaves_the_old_or_the_new(change, rewrites):
     store = filled()
@@ -154,6 +154,8 @@ def test_a_power_cut_at_any_operation_leaves_the_old_or_the_new(change, rewrites
     assert change(store) == Status.OK
     new, operations = store.content(), hardware.operations
     assert new != old
+    if change is enrol_two:
+        assert (sum(hardware.erases) > sum(saved.erases)) == (rewrites > 0)
 
     for cut_at in range(saved.operations + 1, operations + 1):
         for tear in TEARS:

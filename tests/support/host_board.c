@@ -40,6 +40,7 @@ uint32_t board_serial_losses(void) { return 0u; }
 uint32_t board_scan_losses(void) { return host_board.scan_losses; }
 void board_scan_stop(void) { electrode_count = 0u; }
 uint32_t board_flash_size(void) { return host_board.flash_size; }
+const uint8_t *board_flash_memory(void) { return host_board.flash; }
 uint32_t board_flash_sector_size(void) { return SECTOR; }
 
 uint32_t board_cycles(void)

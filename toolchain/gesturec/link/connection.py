@@ -25,7 +25,7 @@ from gesturec.link.protocol import (
 Port = str | serial.SerialBase
 Result = TypeVar("Result")
 
-PATIENCE_SECONDS = 3.0  # of silence, beyond the time that the work may take
+PATIENCE_SECONDS = 2.5  # of silence, beyond the time that the work may take
 MAX_SENDS = 80  # of one request
 MAX_RESTARTS = 20  # of one job
 
@@ -71,10 +71,11 @@ class Connection:
         self._sequence = 0
         self._waits: dict[Command, float] = {}
         self._heard = b""  # the first bytes since the request, to explain a failure
-        self._echoed = False
+        self._echoed = self._greeted = False
         with self._port_errors():
             port.timeout = _READ_SECONDS
         self.identity = self._greet()
+        self._greeted = True
         if not self.retries:
             self.budget = self.identity.max_payload
         self.events.clear()  # of an earlier host's session
@@ -103,11 +104,12 @@ class Connection:
         self, command: Command, payload: bytes = b"", cycles: int = 0, seconds: float = 0
     ) -> bytes:
         """The reply's payload. `cycles` and `seconds` bound the board's work before it answers."""
-        work = seconds + cycles / self.identity.clock_hz
+        # Flash seldom takes its longest, so that is not worth waiting for after each loss.
+        work = min(seconds, _LONGEST_WAIT) + cycles / self.identity.clock_hz
         lagging = self.identity.emulated and self.clock is time.monotonic
-        patience = self._patience + work + lagging * cycles / _SLOWEST_EMULATED_HZ
+        patience = self._patience + seconds + 4 * work + lagging * cycles / _SLOWEST_EMULATED_HZ
         retries = self.retries
-        reply = self._exchange(command, payload, patience, min(work, _LONGEST_WAIT))
+        reply = self._exchange(command, payload, patience, work)
         if self.retries == retries:
             self.budget = min(self.budget + 2, self.identity.max_payload)
         else:
@@ -146,9 +148,6 @@ class Connection:
         wait = first_wait = self._waits.get(command, _FIRST_WAIT)
         sends = 0
         while sends < MAX_SENDS and (sent := self.clock()) < deadline:
-            if sends == _SENDS_BEFORE_SHRINKING and self.budget > 2 * _LEAST_BUDGET:
-                self.budget = _LEAST_BUDGET
-                raise Interrupted
             with self._port_errors():
                 self._port.write(encoded)
             reply, damaged = self._await_reply(min(sent + work + wait, deadline))
@@ -162,6 +161,10 @@ class Connection:
             wait = wait if damaged else min(2 * wait, max(_LONGEST_WAIT, seconds / 8))
             sends += 1
             self.retries += 1
+            too_long = self.budget > 2 * _LEAST_BUDGET and command != Command.HELLO
+            if damaged and too_long and sends >= _SENDS_BEFORE_SHRINKING:
+                self.budget = _LEAST_BUDGET
+                raise Interrupted
         raise MissingTool(self._explain_failure(command))
 
     def _await_reply(self, until: float) -> tuple[Frame | None, bool]:
@@ -179,7 +182,8 @@ class Connection:
     def _receive(self) -> list[Frame | None]:
         """Replies and damaged frames. Events go to their queue."""
         with self._port_errors():
-            received = self._port.read(max(1, self._port.in_waiting))
+            waiting = self._port.in_waiting  # type: ignore[attr-defined]
+            received = self._port.read(max(1, waiting))
         self._heard += received[: _JUNK_SHOWN - len(self._heard)]
         replies = []
         for frame in self._reader.feed(received):
@@ -197,19 +201,19 @@ class Connection:
                 f"{self.name} only echoes what it is sent: remove the loopback, or choose the "
                 "board's port"
             )
-        if command == Command.HELLO and self._heard:
+        if not self._greeted and self._heard:
             return (
                 f"{self.name} sends {self._heard!r}, which is not gesturec's protocol: choose the "
                 "board's port, and flash it with `gesturec flash`. If you have, check that it runs "
                 f"at {self._port.baudrate} baud, and that --board names it"
             )
-        if command == Command.HELLO:
+        if not self._greeted:
             return (
                 f"{self.name} is silent: check the port and the cable, and that the board has "
                 "power and firmware from `gesturec build`"
             )
         if self._heard:
-            return f"the line on {self.name} is too noisy to carry {command.name}: check the cable"
+            return f"the line on {self.name} is too noisy to carry a frame: check the cable"
         return (
             f"the board on {self.name} stopped answering at {command.name}: check its cable and "
             "power, then reset it"

@@ -145,9 +145,12 @@ class RemoteStore:
     def _transact(self, changes: Callable[[], None]) -> None:
         ticket = 1 + secrets.randbelow(2**32 - 1)
 
+        def committed() -> bool:
+            return bool(_SUMMARY.unpack(self._ask(Command.STORE))[3] == ticket)
+
         def job() -> None:
             # A reset may have swallowed the reply to a commit that was made.
-            if _SUMMARY.unpack(self._ask(Command.STORE))[3] != ticket:
+            if not committed():
                 changes()
                 self._ask(Command.COMMIT, struct.pack("<I", ticket))
 
@@ -155,7 +158,9 @@ class RemoteStore:
             self._connection.attempt(job)
         except (InputError, CheckFailed):
             self._connection.start_over()
-            raise
+            # Flash that reports a failure may have taken the commit all the same.
+            if not self._connection.attempt(committed):
+                raise
 
     def _read(self) -> Stored:
         status, capacity, following, _ = _SUMMARY.unpack(self._ask(Command.STORE))

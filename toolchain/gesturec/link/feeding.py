@@ -1,6 +1,7 @@
 """Feeding raw scans or samples through a board's front end, and on through its model."""
 
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,19 +35,24 @@ def health(connection: Connection) -> Health:
     return Health(*struct.unpack("<4I", connection.request(Command.HEALTH)))
 
 
-def feed(remote: RemoteModel, values: np.ndarray) -> tuple[dict[int, Recognised], Health]:
+def feed(
+    remote: RemoteModel, values: np.ndarray, advance: Callable[[int], None] = lambda _: None
+) -> tuple[dict[int, Recognised], Health]:
     """Each gesture, by the index of the row of `values` that ends it. One that only the end
     of the recording ends has the index after the last."""
     connection = remote.connection
-    rows = values.astype("<u2")
+    rows, fed = values.astype("<u2"), 0
 
     def job() -> tuple[dict[int, Recognised], Health]:
-        connection.request(Command.RESTART)
+        nonlocal fed
+        advance(-fed)
         gestures, fed = {}, 0
+        connection.request(Command.RESTART)
         while fed <= len(rows):
             some = rows[fed : fed + max(connection.budget // rows[0].nbytes, 1)]
             reply = connection.request(Command.FEED, some.tobytes(), remote.most_cycles)
             fed += reply[0] if len(some) else 1
+            advance(reply[0])
             if len(reply) > 1:
                 cycles, found = struct.unpack_from("<IH", reply, 1)
                 buffers = remote.read(Buffer.INPUT), remote.read(Buffer.OUTPUT)

@@ -75,7 +75,8 @@ class Harness:
     def check_stream(self, stream: streams.Stream) -> None:
         model, start = self.remote.model, time.monotonic()
         expected = streams.expected_inputs(model, stream)
-        found, figures = feed(self.remote, stream.values)
+        with progress(f"Verifying {stream.name}, raw", len(stream.values)) as advance:
+            found, figures = feed(self.remote, stream.values, advance)
         ends = sorted(expected.keys() | found.keys())
         wrong = [end for end in ends if not _agrees(model, expected.get(end), found.get(end))]
 

@@ -90,8 +90,9 @@ class Identity:
 
     @classmethod
     def parse(cls, payload: bytes) -> "Identity":
-        name = payload[IDENTITY.size :].decode(errors="replace")
-        return cls(*(*IDENTITY.unpack_from(payload), name))
+        fields = list(IDENTITY.unpack_from(payload))
+        fields.append(payload[IDENTITY.size :].decode(errors="replace"))
+        return cls(*fields)
 
     @property
     def device(self) -> str:
