@@ -1,6 +1,8 @@
 /* The foil front end. foil.h has the contract; the constants equal those of gesturec.data. */
 #include "foil.h"
 
+#include <string.h>
+
 #define BASELINE_BITS 4U    /* of fraction */
 #define BASELINE_PERIOD 32U /* scans between updates */
 #define STILL_PERIODS 250U  /* 16 s: what rests so long is no finger */
@@ -470,11 +472,8 @@ void foil_draw(const foil_state *state, const foil_image *image, int8_t *pixels)
     const uint32_t size = channels * image->columns * image->rows;
     const uint32_t top = ((uint32_t)image->rows - state->config.rows) / 2U;
     const uint32_t left = ((uint32_t)image->columns - state->config.columns) / 2U;
-    const int8_t off = image->off;
 
-    for (uint32_t i = 0U; i < size; i++) {
-        pixels[i] = off;
-    }
+    (void)memset(pixels, image->off, size);
     if (!state->touching && (state->point_count > 0U)) {
         ink_path(state, image, &pixels[((top * image->columns) + left) * channels]);
     }

@@ -70,7 +70,7 @@ class Survey:
         assert prototypes is not None
         random = np.random.default_rng(0)
         shown = random.permutation(len(self._vectors))[:_MAPPED]
-        places = _embed(np.vstack([self._vectors[shown], prototypes]), random)
+        places = _embed(np.vstack([self._vectors[shown], prototypes]), len(prototypes), random)
         return Map(
             places[: len(shown)],
             self._classes[shown],
@@ -109,13 +109,15 @@ class Survey:
         return Example(picture, labels[index] if labels else None, bool(self._rejected[index]))
 
 
-def _embed(vectors: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _embed(vectors: np.ndarray, clusters: int, random: np.random.Generator) -> np.ndarray:
     from sklearn.manifold import TSNE
 
     # t-SNE needs two features and cannot start from identical vectors, which int8 often gives.
     padded = np.pad(vectors, ((0, 0), (0, 1)))
     jittered = padded + random.uniform(-0.25, 0.25, padded.shape)
-    tsne = TSNE(perplexity=min(30, (len(vectors) - 1) / 3), max_iter=400, random_state=0)
+    # With more neighbours than a cluster has members, it would shrink to a dot.
+    perplexity = min(max(len(vectors) / clusters / 4, 4), 30, (len(vectors) - 1) / 3)
+    tsne = TSNE(perplexity=perplexity, max_iter=400, random_state=0)
     places = tsne.fit_transform(jittered)
     return (places - places.min(axis=0)) / np.ptp(places, axis=0).clip(1e-9)
 

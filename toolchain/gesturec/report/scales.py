@@ -14,6 +14,14 @@ _CLASS_COLOURS = [
 _SEQUENCE = np.array(
     [(245, 200, 60), (110, 195, 100), (35, 150, 150), (50, 95, 175), (95, 55, 160)]
 )
+_ROUND_NUMBERS: list[list[float]] = [
+    [1],
+    [1, 3],
+    [1, 2, 5],
+    [1, 2, 3, 5],
+    [1, 1.5, 2, 3, 4, 6],
+    [1, 1.5, *range(2, 10)],
+]
 _MOST_TICKS = 6
 
 
@@ -38,8 +46,8 @@ class Axis:
     def ticks(self) -> list[float]:
         """The finest set of round numbers that does not crowd the axis."""
         decades = range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)))
-        finer_and_finer: list[list[float]] = [
-            *([1], [1, 3], [1, 2, 5], [1, 2, 3, 5], [1, 1.5, 2, 3, 4, 6], [1, 1.5, *range(2, 10)]),
+        finer_and_finer = [
+            *_ROUND_NUMBERS,
             *(np.arange(1, 10, step).tolist() for step in (0.5, 0.2, 0.1, 0.05)),
         ]
         sets = [
