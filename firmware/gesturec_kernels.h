@@ -8,6 +8,7 @@
 #ifndef GESTUREC_KERNELS_H
 #define GESTUREC_KERNELS_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #if defined(__GNUC__) && defined(__ARM_FEATURE_DSP) && defined(__thumb2__) && \
@@ -157,55 +158,47 @@ GK_INLINE void gk_store_some(int8_t *values, uint32_t word, int32_t count)
     }
 }
 
-GK_INLINE uint32_t gk_max4(uint32_t a, uint32_t b)
+/* The larger of each two unsigned bytes. Unless `full`, all are below 128. */
+GK_INLINE uint32_t gk_max4(uint32_t a, uint32_t b, int32_t full)
 {
-#if GK_DSP
-    uint32_t larger;
-
-    __asm("ssub8 %0, %1, %2\n\tsel %0, %1, %2" : "=&r"(larger) : "r"(a), "r"(b) : "cc");
-    return larger;
-#else
-    /* Where the signs differ b's decides, and elsewhere the borrow from the low seven bits. */
-    const uint32_t low_order = (a | 0x80808080u) - (b & 0x7F7F7F7Fu);
-    const uint32_t a_wins = (low_order ^ ((low_order ^ b) & (a ^ b))) & 0x80808080u;
+    /* Where the top bits differ a's decides, and elsewhere the borrow from the low seven. */
+    const uint32_t borrows = (a | 0x80808080u) - ((full != 0) ? (b & 0x7F7F7F7Fu) : b);
+    const uint32_t order = (full != 0) ? (borrows ^ ((borrows ^ a) & (a ^ b))) : borrows;
+    const uint32_t a_wins = order & 0x80808080u;
 
     return b ^ ((a ^ b) & ((a_wins << 1u) - (a_wins >> 7u)));
-#endif
-}
-
-/* One statement, so that the compiler loads the four words in a row. */
-GK_INLINE uint32_t gk_max4_of4(uint32_t a, uint32_t b, uint32_t c, uint32_t d)
-{
-#if GK_DSP
-    uint32_t largest = a;
-    uint32_t unused;
-
-    __asm("ssub8 %1, %0, %2\n\tsel %0, %0, %2\n\tssub8 %1, %0, %3\n\tsel %0, %0, %3\n\t"
-          "ssub8 %1, %0, %4\n\tsel %0, %0, %4"
-          : "+&r"(largest), "=&r"(unused) : "r"(b), "r"(c), "r"(d) : "cc");
-    return largest;
-#else
-    return gk_max4(gk_max4(a, b), gk_max4(c, d));
-#endif
 }
 
 /* ---- Binary images, and 16-bit sums stored two to a word, each plus 2^15 ---- */
 
-/* `count` values of 0 or 1 as bits, the first lowest. */
-GK_INLINE uint32_t gk_bits(const int8_t *values, int32_t count)
+GK_INLINE void gk_clear(uint16_t *indices, int32_t count)
+{
+    volatile uint16_t *const kept_from_memset = indices;
+
+    GK_UNROLL(16)
+    for (int32_t i = 0; i < count; i++) {
+        kept_from_memset[i] = 0u;
+    }
+}
+
+/* Shifts `count` values of 0 or 1 into `bits`, the first lowest. */
+GK_INLINE uint32_t gk_append(uint32_t bits, const int8_t *values, int32_t count)
 {
     const uint8_t *const bytes = (const uint8_t *)values;
-    uint32_t bits = 0u;
+    uint32_t longer = bits << (uint32_t)count;
 
     if ((GK_DSP != 0) && (count == 4)) {
-        bits = (gk_load4(values) * 0x10204080u) >> 28u;
+        longer |= (gk_load4(values) * 0x10204080u) >> 28u;
     } else {
         GK_UNROLL(10)
         for (int32_t i = 0; i < count; i++) {
-            bits |= (uint32_t)bytes[i] << (uint32_t)i;
+            longer |= (uint32_t)bytes[i] << (uint32_t)i;
         }
     }
-    return bits;
+#if GK_DSP
+    __asm("" : "+r"(longer)); /* or the compiler builds each window anew from its pixels */
+#endif
+    return longer;
 }
 
 /* Moves a patch of `rows` rows down by one, onto the lowest `width` of `bits`. */
@@ -222,17 +215,6 @@ GK_INLINE int32_t gk_half(uint32_t word, uint32_t upper)
 /* Shifts four sums right, and clamps them to 0..127. */
 GK_INLINE uint32_t gk_narrow4(uint32_t even, uint32_t odd, uint32_t bits)
 {
-#if GK_DSP
-    const uint32_t mask = (0x7FFFu >> bits) * 0x10001u;
-    uint32_t low = even;
-    uint32_t high = odd;
-
-    __asm("uqsub16 %0, %0, %2\n\tuqsub16 %1, %1, %2" : "+&r"(low), "+&r"(high) : "r"(0x80008000u));
-    low = (low >> bits) & mask;
-    high = (high >> bits) & mask;
-    __asm("usat16 %0, #7, %0\n\tusat16 %1, #7, %1" : "+r"(low), "+r"(high));
-    return low | (high << 8u);
-#else
     uint32_t word = 0u;
 
     GK_UNROLL(4)
@@ -242,36 +224,57 @@ GK_INLINE uint32_t gk_narrow4(uint32_t even, uint32_t odd, uint32_t bits)
         word |= (uint32_t)(uint8_t)gk_clamp(gk_shift(sum, (int32_t)bits), 0, 127) << (8u * n);
     }
     return word;
+}
+
+/* Adds four int8 values to their sums. */
+GK_INLINE void gk_add4(uint32_t sums[2], uint32_t four)
+{
+#if GK_DSP
+    __asm("sxtab16 %0, %0, %1" : "+r"(sums[0]) : "r"(four));
+    __asm("sxtab16 %0, %0, %1, ror #8" : "+r"(sums[1]) : "r"(four));
+#else
+    const uint32_t plus_128 = four ^ 0x80808080u;
+
+    sums[0] += (plus_128 & 0x00FF00FFu) - 0x00800080u;
+    sums[1] += ((plus_128 >> 8u) & 0x00FF00FFu) - 0x00800080u;
 #endif
 }
 
-/* Up to 32 pixels in a word: pixel 4 * n + m is bit 8 * m + n. Adds them to `counts`, bytewise. */
+/* Up to 32 pixels as bits, the first lowest. Adds them to `counts`, bytewise. */
 GK_INLINE uint32_t gk_pack32(const int8_t *pixels, int32_t count, uint32_t *counts)
 {
+    uint32_t gather = 0x01020408u; /* brings bits 0 and 4 of every byte together in the top one */
     uint32_t bits = 0u;
 
-    GK_UNROLL(8)
-    for (int32_t n = 0; n < (count / 4); n++) {
-        const uint32_t four = gk_load4(&pixels[4 * n]);
+#if GK_DSP
+    __asm("" : "+r"(gather)); /* or the compiler spells the product out in shifts */
+#endif
+    GK_UNROLL(4)
+    for (int32_t first = 0; first < (count & ~7); first += 8) {
+        const uint32_t low = gk_load4(&pixels[first]);
+        const uint32_t high = gk_load4(&pixels[first + 4]);
 
-        bits |= four << (uint32_t)n;
-        *counts += four;
+        bits |= (((low | (high << 4u)) * gather) >> 24u) << (uint32_t)first;
+        *counts += low + high;
     }
-    GK_UNROLL(3)
-    for (int32_t m = 0; m < (count % 4); m++) {
-        const uint32_t one = (uint32_t)(uint8_t)pixels[(count & ~3) + m] << (8u * (uint32_t)m);
+    GK_UNROLL(7)
+    for (int32_t i = count & ~7; i < count; i++) {
+        const uint32_t one = (uint8_t)pixels[i];
 
-        bits |= one << (uint32_t)(count / 4);
-        *counts += one;
+        bits |= one << (uint32_t)i;
+        *counts += one << (8u * ((uint32_t)i % 4u));
     }
     return bits;
 }
 
-/* Packs up to 1,016 pixels, and returns how many are set. */
-GK_INLINE uint32_t gk_pack_bits(const int8_t *pixels, int32_t count, uint32_t *bits)
+/* Marks in `bits` the set ones of up to 1,016 pixels, and returns 0; or, if they are fewer, the
+ * clear ones, and returns all ones. */
+GK_INLINE uint32_t gk_pack_fewer(const int8_t *pixels, int32_t count, uint32_t *bits)
 {
     uint32_t counts = 0u;
+    uint32_t flip = 0u;
 
+    GK_UNROLL(1)
     for (int32_t word = 0; word < (count / 32); word++) {
         bits[word] = gk_pack32(&pixels[32 * word], 32, &counts);
     }
@@ -279,85 +282,55 @@ GK_INLINE uint32_t gk_pack_bits(const int8_t *pixels, int32_t count, uint32_t *b
         bits[count / 32] = gk_pack32(&pixels[count & ~31], count % 32, &counts);
     }
     counts = (counts & 0x00FF00FFu) + ((counts >> 8u) & 0x00FF00FFu);
-    return (counts & 0xFFFFu) + (counts >> 16u);
-}
-
-/* The place of the highest set bit. */
-GK_INLINE uint32_t gk_top_bit(uint32_t bits)
-{
-#if GK_DSP
-    return 31u ^ (uint32_t)__builtin_clz(bits);
-#else
-    uint32_t place = 0u;
-
-    GK_UNROLL(5)
-    for (uint32_t step = 16u; step != 0u; step /= 2u) {
-        place += ((bits >> (place + step)) != 0u) ? step : 0u;
+    if (((counts & 0xFFFFu) + (counts >> 16u)) > ((uint32_t)count / 2u)) {
+        flip = UINT32_MAX;
+        GK_UNROLL(1)
+        for (int32_t word = 0; word < (count / 32); word++) {
+            bits[word] = ~bits[word];
+        }
+        if ((count % 32) != 0) {
+            bits[count / 32] ^= ((uint32_t)1 << ((uint32_t)count % 32u)) - 1u;
+        }
     }
-    return place;
-#endif
+    return flip;
 }
 
-/* Lists `step` times the number of each pixel whose bit differs from `flip`; returns the end. */
-GK_INLINE const uint32_t *gk_list_bits(const uint32_t *bits, int32_t count, uint32_t flip,
-                                       uint32_t step, uint32_t *list)
+/* Adds one word of weights for each marked pixel. Those of two pixels lie `step` apart. */
+GK_INLINE void gk_add_marked(uint32_t sums[2], const uint32_t *weights, int32_t step,
+                             const uint32_t *bits, int32_t count)
 {
-    const uint32_t fours = (uint32_t)(count % 32) / 4u;
-    const uint32_t ones = (1u << (8u * (uint32_t)(count % 4))) - 1u;
-    const uint32_t in_last = (((1u << fours) - 1u) * 0x01010101u) | ((ones & 0x01010101u) << fours);
-    uint32_t *next = list;
+    for (int32_t pixel = 0; pixel < count; pixel++) {
+        if (((bits[pixel / 32] >> ((uint32_t)pixel % 32u)) & 1u) != 0u) {
+            gk_add4(sums, weights[pixel * step]);
+        }
+    }
+}
 
+/* Lists `step` times the number of each marked pixel, and returns the list's end. */
+GK_INLINE const uint32_t *gk_list_marked(const uint32_t *bits, int32_t count, uint32_t step,
+                                         uint32_t *list)
+{
+    uint32_t *end = list;
+
+    GK_UNROLL(1)
     for (int32_t word = 0; word < ((count + 31) / 32); word++) {
-        uint32_t left = bits[word] ^ ((word < (count / 32)) ? flip : (flip & in_last));
+        uint32_t offset = 32u * (uint32_t)word * step;
 
-        while (left != 0u) {
-            const uint32_t place = gk_top_bit(left);
-
-            left ^= 1u << place;
-            *next = ((32u * (uint32_t)word) + (4u * (place % 8u)) + (place / 8u)) * step;
-            next = &next[1];
+        for (uint32_t left = bits[word]; left != 0u; left >>= 1u) {
+            *end = offset;
+            end = &end[left & 1u];
+            offset += step;
         }
     }
-    return next;
+    return end;
 }
 
-/* Adds the four weights in each of `first` and `second` to their sums. */
-GK_INLINE void gk_add8(uint32_t sums[4], uint32_t first, uint32_t second)
+GK_INLINE void gk_add_listed(uint32_t sums[2], const uint32_t *weights, const uint32_t *list,
+                             const uint32_t *end)
 {
-#if GK_DSP
-    __asm("sxtab16 %0, %0, %4\n\tsxtab16 %1, %1, %4, ror #8\n\t"
-          "sxtab16 %2, %2, %5\n\tsxtab16 %3, %3, %5, ror #8"
-          : "+&r"(sums[0]), "+&r"(sums[1]), "+&r"(sums[2]), "+&r"(sums[3]) : "r"(first), "r"(second));
-#else
-    /* Flipping a weight's sign bit adds 128 to it. */
-    sums[0] += ((first ^ 0x80808080u) & 0x00FF00FFu) - 0x00800080u;
-    sums[1] += (((first ^ 0x80808080u) >> 8u) & 0x00FF00FFu) - 0x00800080u;
-    sums[2] += ((second ^ 0x80808080u) & 0x00FF00FFu) - 0x00800080u;
-    sums[3] += (((second ^ 0x80808080u) >> 8u) & 0x00FF00FFu) - 0x00800080u;
-#endif
-}
-
-/* Adds up to four words of weights, at each listed offset from `columns`, to `starts`. */
-GK_INLINE void gk_add_columns(const uint32_t *columns, const uint32_t *list, const uint32_t *end,
-                              const uint32_t *starts, uint32_t *sums, int32_t words)
-{
-    uint32_t held[8] = {0u, 0u, 0u, 0u, 0u, 0u, 0u, 0u};
-
-    GK_UNROLL(8)
-    for (int32_t n = 0; n < (2 * words); n++) {
-        held[n] = starts[n];
-    }
+    GK_UNROLL(1)
     for (const uint32_t *next = list; next != end; next = &next[1]) {
-        const uint32_t *const column = &columns[*next];
-
-        gk_add8(&held[0], column[0], (words > 1) ? column[1] : 0u);
-        if (words > 2) {
-            gk_add8(&held[4], column[2], (words > 3) ? column[3] : 0u);
-        }
-    }
-    GK_UNROLL(8)
-    for (int32_t n = 0; n < (2 * words); n++) {
-        sums[n] = held[n];
+        gk_add4(sums, weights[*next]);
     }
 }
 
@@ -384,6 +357,7 @@ GK_INLINE void gk_widen(const int8_t *values, int16_t *wide, int32_t count, int3
     int16_t *to = wide;
 
 #if GK_DSP
+    GK_UNROLL(1)
     for (const int8_t *const end = &values[count & ~15]; from != end; from = &from[16]) {
         const uint32_t first = gk_load4(&from[0]);
         const uint32_t second = gk_load4(&from[4]);
@@ -403,6 +377,7 @@ GK_INLINE void gk_widen(const int8_t *values, int16_t *wide, int32_t count, int3
         to = &to[4];
     }
 #else
+    GK_UNROLL(1)
     for (const int8_t *const end = &values[count & ~3]; from != end; from = &from[4]) {
         to[0] = (int16_t)(from[0] - zero_point);
         to[1] = (int16_t)(from[2] - zero_point);
@@ -427,6 +402,7 @@ GK_INLINE void gk_gather(const int8_t *row, int32_t size, int16_t *wide, int32_t
 {
     int16_t *to = wide;
 
+    GK_UNROLL(1)
     for (int32_t first = start; first < (start + (windows * step)); first += step) {
         if ((first >= 0) && (first <= (size - count))) {
             GK_UNROLL(16)
@@ -434,6 +410,7 @@ GK_INLINE void gk_gather(const int8_t *row, int32_t size, int16_t *wide, int32_t
                 to[i] = (int16_t)(row[first + i] - zero_point);
             }
         } else {
+            GK_UNROLL(1)
             for (int32_t i = first; i < (first + count); i++) {
                 to[i - first] = (int16_t)(((i >= 0) && (i < size)) ? (row[i] - zero_point) : 0);
             }
@@ -445,12 +422,14 @@ GK_INLINE void gk_gather(const int8_t *row, int32_t size, int16_t *wide, int32_t
     }
 }
 
-/* Moves an even count of values to a lower address. */
+/* Copies values to a lower address, or to one that they do not reach. */
 GK_INLINE void gk_move(const int16_t *from, int16_t *to, int32_t count)
 {
+    volatile int16_t *const kept_from_memmove = to;
     int32_t i = 0;
 
 #if GK_DSP
+    GK_UNROLL(1)
     for (; i < (count & ~7); i += 8) {
         const uint32_t first = gk_load4((const int8_t *)&from[i]);
         const uint32_t second = gk_load4((const int8_t *)&from[i + 2]);
@@ -463,9 +442,9 @@ GK_INLINE void gk_move(const int16_t *from, int16_t *to, int32_t count)
         gk_store4((int8_t *)&to[i + 6], fourth);
     }
 #endif
-    for (; i < count; i += 2) {
-        to[i] = from[i];
-        to[i + 1] = from[i + 1];
+    GK_UNROLL(4)
+    for (; i < count; i++) {
+        kept_from_memmove[i] = from[i];
     }
 }
 
@@ -514,16 +493,6 @@ GK_INLINE int32_t gk_sum(const uint32_t *sums, int32_t n, int32_t first, int32_t
     const uint32_t lent = sums[0] + (uint32_t)first;
 
     return ((borrowed != 0) && (n != 0)) ? gk_shift((int32_t)(sum - lent), 8) : (int32_t)sum;
-}
-
-/* Adds one product to each of four channels' sums. The odd ones' weights lie `step` further. */
-GK_INLINE void gk_add_depthwise(uint32_t sums[4], const int16_t *values, const int16_t *weights,
-                                int32_t step)
-{
-    sums[0] += (uint32_t)(values[0] * weights[0]);
-    sums[2] += (uint32_t)(values[1] * weights[1]);
-    sums[1] += (uint32_t)(values[2] * weights[step]);
-    sums[3] += (uint32_t)(values[3] * weights[step + 1]);
 }
 
 /* ---- Layers ---- */
@@ -581,6 +550,7 @@ GK_INLINE int32_t gk_largest(const int8_t *values, int32_t size)
     int32_t found = 0;
     int8_t largest = values[0];
 
+    GK_UNROLL(1)
     for (int32_t i = 1; i < size; i++) {
         if (values[i] > largest) {
             largest = values[i];
@@ -596,6 +566,7 @@ GK_INLINE int32_t gk_peak(const int8_t *values, int32_t size)
     int32_t largest = -128;
     int32_t sum = 0;
 
+    GK_UNROLL(4)
     for (int32_t i = 0; i < size; i++) {
         largest = gk_max(largest, values[i]);
         sum += values[i];
@@ -603,63 +574,93 @@ GK_INLINE int32_t gk_peak(const int8_t *values, int32_t size)
     return (size * largest) - sum;
 }
 
-#if GK_DSP
-/* Adds the distance between two words of four values to `sum`. */
-GK_INLINE int32_t gk_distance4(int32_t sum, uint32_t a, uint32_t b, int32_t squared)
+/* Adds to `sum` the dot product of four values with four, or else their absolute differences. */
+GK_INLINE int32_t gk_compare4(int32_t sum, const int8_t *a, const int8_t *b, int32_t product)
 {
     int32_t total = sum;
-    uint32_t even;
-    uint32_t odd;
+#if GK_DSP
+    uint32_t halves[4];
 
-    if (squared != 0) {
-        __asm("ssub8 %1, %3, %4\n\tssub8 %2, %4, %3\n\tsel %2, %2, %1\n\t"
-              "uxtb16 %1, %2\n\tuxtb16 %2, %2, ror #8\n\t"
-              "smlad %0, %1, %1, %0\n\tsmlad %0, %2, %2, %0"
-              : "+r"(total), "=&r"(even), "=&r"(odd) : "r"(a), "r"(b) : "cc");
+    if (product != 0) {
+        __asm("sxtb16 %0, %1" : "=r"(halves[0]) : "r"(gk_load4(a)));
+        __asm("sxtb16 %0, %1, ror #8" : "=r"(halves[1]) : "r"(gk_load4(a)));
+        __asm("sxtb16 %0, %1" : "=r"(halves[2]) : "r"(gk_load4(b)));
+        __asm("sxtb16 %0, %1, ror #8" : "=r"(halves[3]) : "r"(gk_load4(b)));
+        __asm("smlad %0, %1, %2, %0" : "+r"(total) : "r"(halves[0]), "r"(halves[2]));
+        __asm("smlad %0, %1, %2, %0" : "+r"(total) : "r"(halves[1]), "r"(halves[3]));
     } else {
-        __asm("usada8 %0, %1, %2, %0" : "+r"(total) : "r"(a ^ 0x80808080u), "r"(b ^ 0x80808080u));
+        __asm("usada8 %0, %1, %2, %0"
+              : "+r"(total) : "r"(gk_load4(a) ^ 0x80808080u), "r"(gk_load4(b) ^ 0x80808080u));
     }
+#else
+    GK_UNROLL(4)
+    for (int32_t i = 0; i < 4; i++) {
+        total += (product != 0) ? (a[i] * b[i]) : gk_max(a[i] - b[i], b[i] - a[i]);
+    }
+#endif
     return total;
 }
-#endif
 
-/* Each of the `count` prototypes is padded with zeros to whole words. */
-GK_INLINE gk_match gk_nearest(const int8_t *vector, int32_t size, const int8_t *prototypes,
-                              int32_t count, int32_t squared)
+/* The same for a vector and each of up to three others, which follow one another. */
+GK_INLINE void gk_compare(int32_t *sums, const int8_t *vector, int32_t size, const int8_t *others,
+                          int32_t count, int32_t product)
 {
-    gk_match best = {0, INT32_MAX};
-    const int32_t stride = ((size + 3) / 4) * 4;
-#if GK_DSP
-    const int32_t whole = (size / 4) * 4;
-    uint32_t tail = 0u;
+    const int32_t stride = (size + 3) & ~3;
+    const int32_t whole = size & ~3;
+    const int32_t looped = (size > 16) ? (size & ~7) : 0;
 
-    for (int32_t i = size - 1; i >= whole; i--) {
-        tail = (tail << 8u) | (uint8_t)vector[i];
+    GK_UNROLL(1)
+    for (int32_t i = 0; i < looped; i += 8) {
+        GK_UNROLL(6)
+        for (int32_t n = 0; n < (2 * count); n++) {
+            const int32_t at = i + (4 * (n / count));
+            const int8_t *const other = &others[(n % count) * stride];
+
+            sums[n % count] = gk_compare4(sums[n % count], &vector[at], &other[at], product);
+        }
     }
-#endif
-    for (int32_t index = 0; index < count; index++) {
-        const int8_t *const prototype = &prototypes[index * stride];
-        int32_t distance = 0;
+    GK_UNROLL(3)
+    for (int32_t n = 0; n < count; n++) {
+        const int8_t *const other = &others[n * stride];
 
-#if GK_DSP
-        GK_UNROLL(8)
-        for (int32_t i = 0; i < whole; i += 4) {
-            distance = gk_distance4(distance, gk_load4(&vector[i]), gk_load4(&prototype[i]), squared);
+        GK_UNROLL(4)
+        for (int32_t i = looped; i < whole; i += 4) {
+            sums[n] = gk_compare4(sums[n], &vector[i], &other[i], product);
         }
-        if (whole < size) {
-            distance = gk_distance4(distance, tail, gk_load4(&prototype[whole]), squared);
-        }
-#else
-        for (int32_t i = 0; i < size; i++) {
-            const int32_t gap = vector[i] - prototype[i];
+        GK_UNROLL(3)
+        for (int32_t i = whole; i < size; i++) {
+            const int32_t gap = vector[i] - other[i];
 
-            distance += (squared != 0) ? (gap * gap) : gk_max(gap, -gap);
+            sums[n] += (product != 0) ? (vector[i] * other[i]) : gk_max(gap, -gap);
         }
-#endif
-        if (distance < best.distance) {
-            best.index = index;
-            best.distance = distance;
+    }
+}
+
+/* Searches `count` prototypes, each padded to whole words, `together` at a time. With their
+ * squared lengths in `squares` the distance is the squared one, and with none it is L1. */
+GK_INLINE gk_match gk_nearest(const int8_t *vector, int32_t size, const int8_t *prototypes,
+                              int32_t count, int32_t together, const int32_t *squares)
+{
+    const int32_t squared = (squares != NULL) ? 1 : 0;
+    gk_match best = {0, INT32_MAX};
+
+    GK_UNROLL(1)
+    for (int32_t first = 0; first < count; first += together) {
+        int32_t sums[3] = {0, 0, 0};
+
+        gk_compare(sums, vector, size, &prototypes[first * ((size + 3) & ~3)], together, squared);
+        GK_UNROLL(3)
+        for (int32_t n = 0; n < together; n++) {
+            const int32_t distance = (squared != 0) ? (squares[first + n] - (2 * sums[n])) : sums[n];
+
+            if (distance < best.distance) {
+                best.index = first + n;
+                best.distance = distance;
+            }
         }
+    }
+    if (squared != 0) {
+        gk_compare(&best.distance, vector, size, vector, 1, 1);
     }
     return best;
 }

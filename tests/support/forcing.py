@@ -26,8 +26,8 @@ def forced_program(model, deployment, seed, wanted=""):
     rng = np.random.default_rng(seed)
     offered = fused.kernels
 
-    def one_kernel(network, index, board):
-        kernels = offered(network, index, board)
+    def one_kernel(network, index, deployment):
+        kernels = offered(network, index, deployment)
         kernels = [kernel for kernel in kernels if wanted in kernel.method] or kernels
         return [kernels[rng.integers(len(kernels))]]
 
@@ -80,5 +80,7 @@ def binary_model(seed):
     else:
         builder.conv(pick(*COUNTS), activation=activation, **window(pick(3, 3, 5)))
         if pick(True, True, False):
-            builder.add(MaxPool(**window(3)))
+            pool = window(3)
+            pool["padding"] = (0, pool["padding"][1], 0, pool["padding"][3])
+            builder.add(MaxPool(**pool))
     return Model(ArrayFrontEnd(shape), builder.network)

@@ -42,7 +42,7 @@ def generate_c(model: Model, deployment: Deployment, name: str = DEFAULT_NAME) -
 
 def _plan(model: Model, deployment: Deployment) -> Plan:
     """The limits stored with a model were set for one back end and board, so they only guide."""
-    planner = Planner(model, _backend(deployment), deployment.board)
+    planner = Planner(model, _backend(deployment), deployment)
     wished, binding = deployment.limits_for(model.limits), deployment.limits_for(Limits())
     plan = planner.best(wished)
     sizes = Limits(wished.flash_bytes, ram_bytes=wished.ram_bytes)

@@ -8,6 +8,8 @@ from gesturec.codegen.memory import aligned
 from gesturec.codegen.text import render
 from gesturec.model import Model
 
+_LONGEST_HELD = 16
+
 
 def price_classifier(model: Model, board: Board) -> Kernel:
     classifier, size = model.classifier, model.network.output_size
@@ -33,18 +35,25 @@ def price_classifier(model: Model, board: Board) -> Kernel:
     )
 
 
+def _together(model: Model) -> int:
+    """A short vector stays in registers. A long one is unpacked once for three prototypes."""
+    prototypes = model.classes().prototypes
+    assert prototypes is not None
+    return min(len(prototypes), 3) if prototypes.shape[1] > _LONGEST_HELD else 1
+
+
 def write_classifier(model: Model, name: str) -> str:
-    classifier, size = model.classifier, model.network.output_size
-    prototypes = owners = None
+    classifier, tables, together = model.classifier, {}, 1
     if classifier is not None and classifier.prototypes is not None:
-        prototypes = np.pad(classifier.prototypes, ((0, 0), (0, aligned(size) - size)))
-        if classifier.owners != tuple(range(len(prototypes))):
-            owners = np.array(classifier.owners, np.int16)
-    return render(
-        "classifier.c.j2",
-        name=name,
-        NAME=name.upper(),
-        classifier=classifier,
-        prototypes=prototypes,
-        owners=owners,
-    ).strip("\n")
+        (count, size), together = classifier.prototypes.shape, _together(model)
+        # A repeat of the last prototype ties with it, and so is never the nearest.
+        padded = np.pad(classifier.prototypes, ((0, -count % together), (0, 0)), "edge")
+        tables["prototypes"] = np.pad(padded, ((0, 0), (0, aligned(size) - size)))
+        if classifier.metric == "l2":
+            tables["squares"] = np.square(padded, dtype=np.int32).sum(axis=1, dtype=np.int32)
+        if classifier.owners != tuple(range(count)):
+            tables["owners"] = np.array(classifier.owners, np.int16)
+        if classifier.max_distances is not None:
+            tables["max_distances"] = classifier.max_distances
+    values = {"classifier": classifier, "tables": tables, "together": together}
+    return render("classifier.c.j2", name=name, NAME=name.upper(), **values).strip("\n")

@@ -1,5 +1,6 @@
 """What a back end offers the planner: ways to run layers, each with its price."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -47,7 +48,7 @@ class Kernel:
 class Backend(Protocol):
     """A module with these two functions."""
 
-    def kernels(self, network: Network, index: int, board: Board) -> Sequence[Kernel]:
+    def kernels(self, network: Network, index: int, deployment: Deployment) -> Sequence[Kernel]:
         """The ways to run layer `index`, at least one of them without the layers after it."""
 
     def library(self, deployment: Deployment) -> Library:
@@ -61,7 +62,10 @@ def has_dsp(board: Board) -> bool:
 def flash_stalls(board: Board, fetched_bytes: float, jumps: float = 0) -> float:
     """The cycles spent waiting for code or constants that are not in the cache."""
     timing = board.flash_timing
-    return fetched_bytes * 3 / 16 + 4 * jumps if timing else 0
+    if timing is None:
+        return 0
+    in_order, jump = timing.miss_cycles(True), timing.miss_cycles(False)
+    return fetched_bytes / timing.cache_line_bytes * in_order + jumps * (jump - in_order)
 
 
 def fetched_in_passes(board: Board, size: float, passes: float) -> float:
@@ -71,3 +75,17 @@ def fetched_in_passes(board: Board, size: float, passes: float) -> float:
     # A set that holds one line too many loses them all on every pass.
     lost = min(size, max(0, size - cache) * (ways + 1))
     return size + lost * (passes - 1)
+
+
+def fetched_at_random(board: Board, size: int, entry: int, reads: int) -> tuple[float, float]:
+    """The bytes and the jumps of `reads` random entries from a table of `size` bytes."""
+    timing = board.flash_timing
+    if timing is None:
+        return 0, 0
+    line = timing.cache_line_bytes
+    lines_each = (entry + line - 4) / line
+    wanted, held = reads * lines_each * line, 0.7 * timing.cache_bytes
+    fetched = -size * math.expm1(-wanted / size)
+    if fetched > held:
+        fetched = held + (wanted + size * math.log1p(-held / size)) * (1 - held / size)
+    return fetched, fetched / line / math.sqrt(lines_each)

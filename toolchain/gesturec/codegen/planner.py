@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 
-from gesturec.board import Board
 from gesturec.codegen.classifier import price_classifier
 from gesturec.codegen.kernel import Backend, Kernel, flash_stalls
 from gesturec.codegen.memory import ALIGNMENT, Layout, Schedule, Tensors, lay_out
 from gesturec.codegen.program import Cost
+from gesturec.deployment import Deployment
 from gesturec.limits import Limits
 from gesturec.model import Model
 
@@ -30,12 +30,13 @@ class Plan:
 
 
 class Planner:
-    def __init__(self, model: Model, backend: Backend, board: Board) -> None:
+    def __init__(self, model: Model, backend: Backend, deployment: Deployment) -> None:
+        board = deployment.board
         self._model, self._board = model, board
         self._tensors = Tensors(model.network)
         self._classifier = price_classifier(model, board)
         self._choices = {
-            index: backend.kernels(model.network, index, board)
+            index: backend.kernels(model.network, index, deployment)
             for index in range(len(model.network.layers))
             if self._tensors.is_computed(index)
         }

@@ -111,6 +111,6 @@ def _environment() -> "jinja2.Environment":
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.globals.update(table=table, plus=plus, times=times)
+    environment.globals.update(table=table, plus=plus, times=times, enumerate=enumerate)
     environment.filters.update(string_literal=string_literal, dimensions=dimensions)
     return environment

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 
-from gesturec.board import Board
 from gesturec.codegen.fused import columns, dense, elementwise, loops, pooling, tables, tiles
 from gesturec.codegen.fused.site import Site
 from gesturec.codegen.kernel import Kernel
@@ -21,8 +20,8 @@ METHODS: tuple[Callable[[Site], Iterable[Kernel]], ...] = (
 )
 
 
-def kernels(network: Network, index: int, board: Board) -> list[Kernel]:
-    site = Site(network, index, board)
+def kernels(network: Network, index: int, deployment: Deployment) -> list[Kernel]:
+    site = Site(network, index, deployment.board)
     return [kernel for method in METHODS for kernel in method(site)]
 
 

@@ -160,7 +160,6 @@ def _write(site: Site, option: _Option, product: Product, ending: Ending, symbol
     sizes = [part.size for part in option.parts for _ in range(part.groups)]
     groups = np.split(weights, np.cumsum(sizes)[:-1])
     borrowed = product == "borrowed"
-    centring = -site.source.zero_point * layer.weights.sum(axis=1, dtype=np.int64)
     return render_code(
         "dense.c.j2",
         symbol,
@@ -169,7 +168,7 @@ def _write(site: Site, option: _Option, product: Product, ending: Ending, symbol
         borrowed=borrowed,
         ending=ending,
         weights=np.concatenate([paired(g, borrowed).swapaxes(0, 1).ravel() for g in groups]),
-        constants=ending.constants(np.arange(layer.channels), borrowed, centring),
+        constants=ending.constants(np.arange(layer.channels), borrowed, centre=True),
         assembly=_assembly(size, option, product, ending) if site.dsp else "",
     )
 

@@ -8,7 +8,6 @@ Every multiplier is brought to one form, which gives the simulator's bits for al
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from gesturec.codegen.fused.listing import REGISTERS, move
 from gesturec.codegen.fused.rescale import shifted
@@ -29,7 +28,7 @@ class Ending:
         layer = site.layer
         assert isinstance(layer, Weighted) and layer.rescale
         self._layer, self._clamp = layer, site.clamp
-        self._zero_point = site.output.zero_point
+        self._source_zero, self._zero_point = site.source.zero_point, site.output.zero_point
         self._rescale = rescale = layer.rescale
         self._uniform: dict[str, int] = {}
         self._varying: dict[str, np.ndarray] = {}
@@ -98,9 +97,10 @@ class Ending:
         constants = len(self._varying) + bool(self._varying) + ("left" in self._varying)
         return 5.5 + clamps + self._signed_ties + self._masked, constants
 
-    def constants(self, channels: np.ndarray, borrowed: bool, more: ArrayLike = 0) -> np.ndarray:
-        """A row for each of `channels`, with `more` added to the biases."""
-        first = (self._layer.bias.astype(np.int64) + self._added + more)[channels]
+    def constants(self, channels: np.ndarray, borrowed: bool, centre: bool) -> np.ndarray:
+        """A row for each of `channels`. With `centre`, they take the zero point off the inputs."""
+        gains = self._layer.weights.reshape(self._layer.channels, -1).sum(axis=1, dtype=np.int64)
+        first = (self._layer.bias - gains * self._source_zero * centre + self._added)[channels]
         if borrowed:
             first[1::2] = 256 * first[1::2] + first[:-1:2]
         columns = [first, *(values[channels] for values in self._varying.values())]

@@ -14,6 +14,9 @@ from gesturec.model import Shift, Weighted
 
 _MIDDLE = 2**15
 
+# Sets the flags by which `narrow` merges its two words; additions of whole words leave them.
+SELECT_EVEN_BYTES = ("mov r0, #0x00FF00FF", "uadd8 r0, r0, r0")
+
 
 class Halves:
     """If `packed`, the bias is in the sums, and four become outputs at once."""
@@ -27,14 +30,16 @@ class Halves:
             weights = layer.weights.reshape(layer.channels, -1).astype(np.int64)
             gain = int(max(weights.clip(min=0).sum(1).max(), -weights.clip(max=0).sum(1).min()))
         self.fits = gain < _MIDDLE
-        self._bits = layer.rescale.bits if isinstance(layer.rescale, Shift) else -1
+        self.bits = layer.rescale.bits if isinstance(layer.rescale, Shift) else -1
         self.packed = (
-            0 <= self._bits <= 12
+            0 <= self.bits <= 8
             and (site.output.zero_point, *site.clamp) == (0, 0, 127)
-            and gain + int(np.abs(layer.bias, dtype=np.int64).max()) + 2**self._bits < _MIDDLE
+            and gain + int(np.abs(layer.bias, dtype=np.int64).max()) + 2**self.bits < _MIDDLE
         )
         if self.packed:
-            self.cycles, self.code_bytes, self.table_bytes = (8, 32, 0) if site.dsp else (44, 90, 0)
+            self.cycles, self.code_bytes, self.table_bytes = (
+                (22, 70, 0) if site.dsp else (44, 90, 0)
+            )
         else:
             self.cycles = 4 * (5 + self._finish.cycles)
             self.code_bytes = 4 * (12 + self._finish.code_bytes)
@@ -53,7 +58,7 @@ class Halves:
         words = {"even": even, "odd": odd} if self.packed or count > 1 else {"even": even}
         lines = [*(f"const uint32_t {name} = {word};" for name, word in words.items()), ""]
         if self.packed:
-            lines.append(store_word(target, f"gk_narrow4(even, odd, {self._bits}u)", count))
+            lines.append(store_word(target, f"gk_narrow4(even, odd, {self.bits}u)", count))
         for n in range(0 if self.packed else count):
             own = plus("(4 * word)", n)
             total = f"(gk_half({'odd' if n % 2 else 'even'}, {n // 2}u) + {symbol}_bias[{own}])"
@@ -65,6 +70,22 @@ def store_word(target: str, word: str, count: int) -> str:
     if count == 4:
         return f"gk_store4(&{target}[4 * word], {word});"
     return f"gk_store_some(&{target}[4 * word], {word}, {count});"
+
+
+def narrow(even: str, odd: str, to_signed: str, bits: int) -> list[str]:
+    """Assembly that leaves four outputs in `even`. An exclusive or with `to_signed` gives the sums."""
+    lines = [f"eor {word}, {word}, {to_signed}" for word in (even, odd)]
+    lines += [f"usat16 {word}, #{7 + bits}, {word}" for word in (even, odd)]
+    lines += [f"lsr {even}, {even}, #{bits}"] if bits else []
+    lines += [f"lsl {odd}, {odd}, #{8 - bits}"] if bits < 8 else []
+    return [*lines, f"sel {even}, {even}, {odd}"]
+
+
+def store(word: str, base: str, offset: int, count: int) -> list[str]:
+    """Assembly that stores a register's low `count` bytes, or all four."""
+    first = f"str{('b', 'h', 'h', '')[min(count, 4) - 1]} {word}, [{base}, #{offset}]"
+    third = [f"lsr {word}, {word}, #16", f"strb {word}, [{base}, #{offset + 2}]"]
+    return [first, *third] if count == 3 else [first]
 
 
 def whole_words(values: np.ndarray, multiple: int = 4) -> np.ndarray:

@@ -49,11 +49,11 @@ class Listing:
         self.emit([".p2align 2", f"{label}:"])
 
     def advance(self, steps: dict[str, int], counter: str, label: int) -> None:
-        """Step up to two pointers, count down, and go round again."""
+        """Step up to three pointers, count down, and go round again."""
         names = [*steps, counter]
         self.emit(
             [self.load(f"r{n}", name) for n, name in enumerate(names)],
-            [line for n, step in enumerate(steps.values()) for line in add(f"r{n}", step, "r3")],
+            [line for n, step in enumerate(steps.values()) for line in add(f"r{n}", step, "r4")],
             [f"subs r{len(steps)}, #1", *(self.store(f"r{n}", v) for n, v in enumerate(names))],
             [f"bne {label}b"],
         )

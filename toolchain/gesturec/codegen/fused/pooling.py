@@ -1,23 +1,149 @@
-"""Pooling on its own. Maxima are taken four channels at a time."""
+"""Pooling on its own, four channels at a time where they come in fours."""
 
 from collections.abc import Iterator
+from functools import partial
 
+from gesturec.codegen.fused.listing import (
+    CALL_CYCLES,
+    LONGEST_OFFSET,
+    REGISTERS,
+    SAVED_BYTES,
+    Listing,
+    add,
+    move,
+)
+from gesturec.codegen.fused.schedule import Operation, allocate
 from gesturec.codegen.fused.site import Site
+from gesturec.codegen.fused.windows import Axis, stretches, taps_inside
 from gesturec.codegen.kernel import Code, Kernel
 from gesturec.codegen.text import render_code
 from gesturec.model import AveragePool, MaxPool
 
+_MOST_UNROLLED_TAPS = 120  # over all the kinds of edge window
+_MOST_PACKED_TAPS = 256  # of int8 values in a 16-bit sum
+_ROW, _PIXEL, _WORD = 1, 2, 3  # local labels
+
 
 def kernels(site: Site) -> Iterator[Kernel]:
-    layer = site.layer
+    layer, channels = site.layer, site.shape[2]
     if not isinstance(layer, MaxPool | AveragePool):
         return
+    down, across = Axis.pair(layer, site.shape, site.result)
+    taps, pixels = taps_inside(down) * taps_inside(across), down.outputs * across.outputs
+    rows = taps_inside(down) * across.outputs
+    padded = down.padded + across.padded
+    per_tap, per_row, per_output = (8, 8, 12) if site.dsp else (11, 10, 24)
+    per_output += (14 if site.dsp else 60) * isinstance(layer, AveragePool)
+    cycles = (
+        30
+        + pixels * (12 + 8 * padded)
+        + channels * (taps * per_tap + rows * per_row + pixels * per_output)
+    )
+    code = 150 + 50 * padded
+    yield Kernel(
+        "plain loops",
+        partial(_write, site, False),
+        cycles,
+        site.stalls(code, 2),
+        code,
+        stack_bytes=72,
+    )
+    if not site.dsp or channels % 4:
+        return
+    words = channels // 4
+    if isinstance(layer, AveragePool):
+        if down.taps * across.taps <= _MOST_PACKED_TAPS and not padded:
+            cycles = 30 + pixels * 12 + words * (4 * taps + 5 * rows + 48 * pixels)
+            code = 260 + 12 * min(across.taps, 8)
+            yield Kernel(
+                "fours",
+                partial(_write, site, True),
+                cycles,
+                site.stalls(code, 2),
+                code,
+                stack_bytes=64,
+            )
+        return
+    variants = [len(y.taps) * len(x.taps) for y in stretches(down) for x in stretches(across)]
+    reach = down.taps * across.extent * channels
+    if (
+        site.clamp == (-128, 127)
+        and sum(variants) <= _MOST_UNROLLED_TAPS
+        and reach <= LONGEST_OFFSET
+    ):
+        groups = -(-down.taps * across.taps // 7)
+        cycles = CALL_CYCLES + 7 * down.outputs + pixels * 4 * (words > 1)
+        cycles += words * (3 * taps + pixels * (3 + groups))
+        code = 24 + 12 * sum(variants) + 30 * len(variants)
+        stack = SAVED_BYTES + 8
+        yield Kernel(
+            "fours",
+            partial(_write, site, True),
+            cycles,
+            site.stalls(code, 2),
+            code,
+            stack_bytes=stack,
+        )
 
-    def write(symbol: str) -> Code:
-        low, high = site.clamp
-        values = {"layer": layer, "shape": site.shape, "result": site.result}
-        return render_code("pooling.c.j2", symbol, low=low, high=high, **values)
 
-    taps = layer.window[0] * layer.window[1]
-    per_tap = 2 if isinstance(layer, MaxPool) else 7
-    yield Kernel("pooling", write, site.output_size * (taps * per_tap + 6), site.stalls(200), 200)
+def _write(site: Site, in_fours: bool, symbol: str) -> Code:
+    layer = site.layer
+    assert isinstance(layer, MaxPool | AveragePool)
+    down, across = Axis.pair(layer, site.shape, site.result)
+    maxima = in_fours and isinstance(layer, MaxPool)
+    return render_code(
+        "pooling.c.j2",
+        symbol,
+        site=site,
+        in_fours=in_fours,
+        assembly=_maxima(down, across, site.shape[2]) if maxima else "",
+    )
+
+
+def _maxima(down: Axis, across: Axis, channels: int) -> str:
+    """Of (in, out). ip follows the window's first tap that is not padding, and lr the output."""
+    code = Listing(("in", "out"), (), "r11, r10 and r9 count rows, columns and words")
+    code.emit(["mov ip, r0", "mov lr, r1"])
+    row_bytes, words = across.extent * channels, channels // 4
+    at = 0  # where ip is in the input, on the first pass of each loop
+
+    def repeat(counter: str, count: int, label: int) -> list[str]:
+        """Opens a loop, and returns the instructions that close it."""
+        if count == 1:
+            return []
+        code.emit(move(counter, count))
+        code.loop(label)
+        return [f"subs {counter}, #1", f"bne {label}b"]
+
+    for rows in stretches(down):
+        top = (down.start(rows.first) + rows.taps.start) * row_bytes
+        code.section(f"{rows.count} output rows from row {rows.first}")
+        code.emit(add("ip", top - at, "r0"))
+        at = top
+        next_row = repeat("r11", rows.count, _ROW)
+        for columns in stretches(across):
+            left = top + (across.start(columns.first) + columns.taps.start) * channels
+            code.emit(add("ip", left - at, "r0"))
+            next_pixel = repeat("r10", columns.count, _PIXEL)
+            next_word = repeat("r9", words, _WORD)
+            offsets = [
+                y * row_bytes + x * channels
+                for y in range(len(rows.taps))
+                for x in range(len(columns.taps))
+            ]
+            code.emit(*allocate(list(_largest(offsets)), REGISTERS[2:9]))
+            code.emit(["add ip, #4", *next_word] if next_word else [])
+            code.emit(add("ip", (across.stride - bool(next_word)) * channels, "r0") + next_pixel)
+            at = left + columns.count * across.stride * channels
+        code.emit(add("ip", top + down.stride * row_bytes - at, "r0") + next_row)
+        at = top + rows.count * down.stride * row_bytes
+    return code.finish()
+
+
+def _largest(offsets: list[int]) -> Iterator[Operation]:
+    first, *others = (("ip", offset) for offset in offsets)
+    for word in others:
+        so_far, words = ("{1}", (word, first)) if word is others[0] else ("r0", (word,))
+        yield Operation(f"ssub8 r1, {so_far}, {{0}}", words)
+        yield Operation(f"sel r0, {so_far}, {{0}}", words)
+    yield Operation("str r0, [lr], #4", ()) if others else Operation("str {0}, [lr], #4", (first,))

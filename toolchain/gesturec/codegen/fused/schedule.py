@@ -13,6 +13,7 @@ import numpy as np
 from gesturec.codegen.fused.listing import REGISTERS
 
 INPUTS, WEIGHTS = "ip", "lr"
+_UNPACK = ("sxtb16 {0}, {0}", "sxtb16 {0}, {0}, ror #8")  # values 0 and 2, then 1 and 3
 
 # How a word of weights meets a word of inputs:
 #   borrowed   as it is, and then its low bytes alone. The first sum is 256 * odd + even, which
@@ -22,7 +23,7 @@ INPUTS, WEIGHTS = "ip", "lr"
 Product = Literal["borrowed", "bytes", "depthwise"]
 
 Taps = tuple[tuple[int, ...], ...]  # for each kernel column, the tile's pixels that it reaches
-Word = tuple[str, int]  # base register and byte offset
+Word = tuple[str, int] | tuple[str, int, int]  # base register, byte offset, and which load of it
 
 
 class Operation(NamedTuple):
@@ -35,7 +36,8 @@ class Operation(NamedTuple):
 class Tile(NamedTuple):
     """`step` is the stride in pixels, and `pixel_bytes` the distance between two input pixels.
 
-    `reserved` registers are kept for unpacking inputs.
+    `reserved` registers are kept for unpacking inputs. `narrow` inputs are still int8: each word is
+    loaded twice, and unpacked in its own register.
     """
 
     product: Product
@@ -45,6 +47,7 @@ class Tile(NamedTuple):
     step: int = 1
     pixel_bytes: int = 0
     reserved: int = 0
+    narrow: bool = False
 
     def sum(self, pixel: int, channel: int) -> str:
         return REGISTERS[-1 - pixel * self.channels - channel]
@@ -64,14 +67,17 @@ class Tile(NamedTuple):
         order = sorted(range(len(self.taps)), key=lambda tap: tap % self.step)
         words = self.pair_bytes // 4 // len(self.taps)
         for pair in range(pairs):
+            first = inputs + 4 * (pair // 2 if self.narrow else pair)
+            unpacked: set[Word] = set()
             for tap in order:
-                values = {
-                    pixel: (
-                        INPUTS,
-                        inputs + (pixel * self.step + tap) * self.pixel_bytes + 4 * pair,
-                    )
+                values: dict[int, Word] = {
+                    pixel: (INPUTS, first + (pixel * self.step + tap) * self.pixel_bytes, pair)
                     for pixel in self.taps[tap]
                 }
+                for value in values.values():
+                    if self.narrow and value not in unpacked:
+                        unpacked.add(value)
+                        yield Operation(_UNPACK[pair % 2], (value,))
                 for word in range(words if values else 0):
                     offset = weights + pair * self.pair_bytes + 4 * (tap * words + word)
                     yield from self._products((WEIGHTS, offset), values, pair, word)
@@ -79,7 +85,7 @@ class Tile(NamedTuple):
     def unpacking_operations(self, inputs: int, weights: int) -> Iterator[Operation]:
         """For a tile of one pixel and tap: two pairs, from a word of four int8 values."""
         four, even = (INPUTS, inputs), self.spare[-1]
-        unpackings = (f"sxtb16 {even}, {{0}}", "sxtb16 {0}, {0}, ror #8")
+        unpackings = (f"sxtb16 {even}, {{0}}", _UNPACK[1])
         for pair, unpacking in enumerate(unpackings):
             yield Operation(unpacking, (four,))
             for word in range(self.pair_bytes // 4):
@@ -105,7 +111,7 @@ class Tile(NamedTuple):
                 high = self.spare[-1 - self.reserved]
                 yield Operation(f"sxtb16 {high}, {{0}}, ror #8", (weight,))
                 yield from accumulate("smlad", 2 * word + 1, high)
-            yield Operation("sxtb16 {0}, {0}", (weight,))
+            yield Operation(_UNPACK[0], (weight,))
         yield from accumulate("smlad", 2 * word)
 
     def schedule(self, operations: Iterable[Operation]) -> list[list[str]]:
@@ -132,7 +138,7 @@ def allocate(operations: Sequence[Operation], registers: Sequence[str]) -> list[
         if not all(word in held for word in words):
             loads = []
             while free and waiting:
-                base, offset = word = waiting.pop()
+                base, offset, *_ = word = waiting.pop()
                 held[word] = free.pop(0)
                 loads.append(f"ldr {held[word]}, [{base}, #{offset}]")
             groups += [loads, []]
@@ -143,11 +149,11 @@ def allocate(operations: Sequence[Operation], registers: Sequence[str]) -> list[
 
 @lru_cache(maxsize=4096)
 def pair_price(
-    product: Product, pixels: int, channels: int, taps: Taps, step: int
+    product: Product, pixels: int, channels: int, taps: Taps, step: int, narrow: bool
 ) -> tuple[float, float]:
     """Cycles and instructions for one pair of one kernel row, in a long run of them."""
     sample = 2 if product == "depthwise" or len(taps) > 1 else 6
-    tile = Tile(product, pixels, channels, taps, step, 4 * sample)
+    tile = Tile(product, pixels, channels, taps, step, 4 * sample, narrow=narrow)
     cycles, instructions = price_of(tile, tile.operations(sample))
     return cycles / sample, instructions / sample
 

@@ -56,7 +56,7 @@ def kernels(site: Site) -> Iterator[Kernel]:
                 code = option.code_bytes + band.code_bytes
                 fetched = fetched_in_passes(site.board, code + constants, band.calls)
                 yield Kernel(
-                    f"{tiling.pixels}x{tiling.channels} tiles{', by rows' if band.rows else ''}",
+                    f"{tiling.pixels}x{tiling.channels} tiles{_manner(geometry, band)}",
                     partial(_write, site, geometry, tiling, product, ending, band),
                     option.cycles + band.calls * option.call_cycles + band.cycles,
                     site.stalls(fetched, jumps=8 + option.channels / 2),
@@ -67,8 +67,16 @@ def kernels(site: Site) -> Iterator[Kernel]:
                 )
 
 
+def _manner(geometry: Geometry, band: _Band) -> str:
+    return ", unpacking" if geometry.narrow else ", by rows" if band.rows else ""
+
+
 def _bands(site: Site, geometry: Geometry) -> Iterator[_Band]:
     down, depth = geometry.down, geometry.depth
+    calls = len(stretches(down))
+    if geometry.narrow:
+        yield _Band(None, 0, calls, 10 + 12 * calls, 12 + 20 * calls, False)
+        return
     if geometry.kind == "gathered":
         per_pixel, code = 5 + 2.4 * depth + (8 if site.source.zero_point else 0) * depth / 8, 220
     elif depth % 4:
@@ -77,7 +85,6 @@ def _bands(site: Site, geometry: Geometry) -> Iterator[_Band]:
         per_pixel, code = 1.7 * depth, 100
     used = min(down.extent, down.reach - down.before)
     widening = 25 + used * geometry.across.extent * per_pixel * (1 if site.dsp else 4)
-    calls = len(stretches(down))
     yield _Band(None, used, calls, widening + 12 * calls, code + 20 * calls, True)
     input_row, output_row = site.input_size // down.extent, site.output_size // down.outputs
     # An output row may only overwrite input rows that are already in scratch.
@@ -106,6 +113,7 @@ def _write(
     layer, borrowed = site.layer, product == "borrowed"
     assert isinstance(layer, Conv | DepthwiseConv)
     weights = packed_weights(layer, geometry, tiling.channels, borrowed)
+    channels = channel_groups(geometry.channels, tiling.channels).ravel()
     return render_code(
         "tiles.c.j2",
         symbol,
@@ -119,8 +127,6 @@ def _write(
         gathered=Axis.pair(layer, site.shape, site.result)[1],
         weights=weights,
         kernel_row=weights[0, 0].size,
-        constants=ending.constants(
-            channel_groups(geometry.channels, tiling.channels).ravel(), borrowed
-        ),
+        constants=ending.constants(channels, borrowed, centre=geometry.narrow),
         assembly=TileFunction(geometry, tiling, product, ending).write() if site.dsp else "",
     )

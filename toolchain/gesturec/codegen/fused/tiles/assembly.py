@@ -62,7 +62,15 @@ class TileFunction(Listing):
 
     def _tile(self, run: Run) -> Tile:
         size, step = self.tiling.channels, self.geometry.across.stride
-        return Tile(self.product, run.pixels, size, run.taps, step, self.pixel_bytes)
+        return Tile(
+            self.product,
+            run.pixels,
+            size,
+            run.taps,
+            step,
+            self.pixel_bytes,
+            narrow=self.geometry.narrow,
+        )
 
     def _start_group(self) -> None:
         copies = {"in": self.tile_in, "out": self.tile_out}
@@ -114,14 +122,15 @@ class TileFunction(Listing):
             return
         if self.loops_kernel_rows:
             self.loop(_KERNEL_ROW)
+        pair_bytes = 2 if tile.narrow else 4
         looped = pairs - pairs % unroll if unroll < pairs else 0
         if looped:
             end = [f"mov r0, {WEIGHTS}", *add("r0", looped * tile.pair_bytes, "r1")]
             self.emit([*end, self.store("r0", "pairs_end")])
             self.loop(_PAIRS)
-            self._pass(tile, unroll, inputs, 4 * unroll, "pairs_end", _PAIRS)
+            self._pass(tile, unroll, inputs, pair_bytes * unroll, "pairs_end", _PAIRS)
         if self.loops_kernel_rows:
-            step = self.row_bytes - 4 * looped
+            step = self.row_bytes - pair_bytes * looped
             self._pass(tile, pairs - looped, inputs, step, "rows_end", _KERNEL_ROW)
         else:
             self.emit(*tile.schedule(tile.operations(pairs - looped, inputs)))
@@ -142,7 +151,7 @@ class TileFunction(Listing):
         ]
         if self.product == "depthwise":
             names.append("in")
-            steps.append(f"adds r4, #{2 * size}")
+            steps.append(f"adds r4, #{size if self.geometry.narrow else 2 * size}")
         steps.append(f"subs r3, #{size}")
         if self.geometry.channels % size:  # the last group steps back to end on the last channel
             steps += [f"sub r5, r3, #{size}", "and r5, r5, r5, asr #31", "add r2, r5"]

@@ -19,7 +19,8 @@ class Geometry(NamedTuple):
     """The widened image, with `depth` values a pixel, and the window that moves over it.
 
     Padding is never stored: taps that fall in it are left out. A `gathered` image has a pixel for
-    each output column, which holds that column's whole kernel row.
+    each output column, which holds that column's whole kernel row. A `narrow` one is not widened
+    at all: the tiles read the input itself.
     """
 
     down: Axis
@@ -27,10 +28,11 @@ class Geometry(NamedTuple):
     depth: int
     channels: int
     kind: Literal["conv", "gathered", "depthwise"] = "conv"
+    narrow: bool = False
 
     @property
     def pixel_words(self) -> int:
-        return (self.depth + 1) // 2
+        return self.depth // 4 if self.narrow else (self.depth + 1) // 2
 
     @property
     def row_words(self) -> int:
@@ -38,8 +40,8 @@ class Geometry(NamedTuple):
 
     @property
     def pairs(self) -> int:
-        """The words of a pixel that one tile reads."""
-        return 2 if self.kind == "depthwise" else self.pixel_words
+        """Of one pixel, for one tile."""
+        return 2 if self.kind == "depthwise" else (self.depth + 1) // 2
 
 
 class Tiling(NamedTuple):
@@ -63,6 +65,15 @@ class Run(NamedTuple):
 
 
 def geometries(site: Site) -> Iterator[Geometry]:
+    for geometry in _widened_geometries(site):
+        yield geometry
+        # The bias can take up the zero point, but only if every window has all its taps.
+        centred = not (site.source.zero_point and (geometry.down.padded or geometry.across.padded))
+        if geometry.kind != "gathered" and geometry.depth % 4 == 0 and centred:
+            yield geometry._replace(narrow=True)
+
+
+def _widened_geometries(site: Site) -> Iterator[Geometry]:
     layer, (rows, columns, depth), channels = site.layer, site.shape, site.result[2]
     assert isinstance(layer, Windowed)
     down, across = Axis.pair(layer, site.shape, site.result)

@@ -92,7 +92,9 @@ def _unrollings(
     pair_cycles = pair_bytes = row_cycles = code = tiles = 0.0
     row = runs(across, pixels)
     for run in row:
-        cycles, instructions = pair_price(product, run.pixels, channels, run.taps, across.stride)
+        cycles, instructions = pair_price(
+            product, run.pixels, channels, run.taps, across.stride, geometry.narrow
+        )
         pair_cycles += run.count * cycles
         pair_bytes += 4 * instructions
         around = 6 + run.pixels * channels * (1 + ending[0]) + channels * ending[1]
@@ -128,8 +130,11 @@ def _unrollings(
     passes = _LOOP_CYCLES * kernel_rows * tiles * pairs
     balanced = min(math.sqrt(passes / (pair_bytes * (byte_stall + 0.02))), 1900 / pair_bytes)
     for longest in {int(balanced), int(_SMALL_PASS_BYTES / pair_bytes)} if pairs > 2 else ():
-        longest = max(1, min(longest, pairs // 2))
-        unroll = min(range(longest, longest * 2 // 3, -1), key=lambda n: pairs % n)
+        least = 2 if geometry.narrow else 1  # a word of int8 inputs is two pairs
+        longest = max(1, min(longest, pairs // 2) // least)
+        unroll = least * min(
+            range(longest, longest * 2 // 3, -1), key=lambda n: pairs % (least * n)
+        )
         inner = kernel_rows * tiles * (3 + (_LOOP_CYCLES + 0.5) * (pairs // unroll))
         size = (unroll + pairs % unroll) * pair_bytes + (_LOOP_BYTES + 10) * len(row)
         yield priced(Tiling(pixels, channels, unroll), outer + inner, size + outer_bytes)

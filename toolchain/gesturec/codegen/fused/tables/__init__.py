@@ -1,0 +1,157 @@
+"""A convolution of a binary image as table reads: the bits under a window are an index.
+
+If the whole window makes one index, an entry is the finished output pixel, and max-pooling can
+follow at once. A larger window is cut into patches, whose entries are sums to add up.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from gesturec.codegen.fused.halves import Halves, pack_bytes, pack_halves, store_word
+from gesturec.codegen.fused.listing import CALL_CYCLES, SAVED_BYTES
+from gesturec.codegen.fused.site import Site
+from gesturec.codegen.fused.tables.assembly import (
+    MOST_ADDED,
+    MOST_POOLED,
+    pixel_price,
+    write_reads,
+)
+from gesturec.codegen.fused.tables.lookup import Lookup
+from gesturec.codegen.fused.windows import Axis
+from gesturec.codegen.kernel import Code, Kernel, fetched_at_random
+from gesturec.codegen.memory import aligned
+from gesturec.codegen.text import render_code
+from gesturec.model import Conv, DepthwiseConv, MaxPool, Weighted
+
+_MOST_BITS = 10
+_MOST_TABLES = 16
+_WIDEST_ROW = 160  # the code that indexes a row is unrolled
+_MOST_CHANNELS = 128  # and so is the code for a pixel
+
+
+def kernels(site: Site) -> Iterator[Kernel]:
+    layer, depth = site.layer, site.shape[2]
+    mixes_channels = isinstance(layer, Conv) or (isinstance(layer, DepthwiseConv) and depth == 1)
+    if not (site.reads_bits and mixes_channels):
+        return
+    assert isinstance(layer, Conv | DepthwiseConv)
+    down, across = Axis.pair(layer, site.shape, site.result)
+    if across.reach * depth > _WIDEST_ROW or layer.channels > _MOST_CHANNELS:
+        return
+    halves = Halves(site)
+    for patch in dict.fromkeys([layer.window, (1, across.taps), (1, min(2, across.taps)), (1, 1)]):
+        if math.prod(patch) * depth > _MOST_BITS or (patch[1] < across.taps and depth == 1):
+            continue
+        lookup = Lookup.of(down, across, patch)
+        if lookup.whole or (halves.fits and len(lookup.corners()) <= _MOST_TABLES):
+            yield _kernel(site, lookup, halves, layer_count=1)
+        if lookup.whole and (pool := _pool_after(site)):
+            yield _kernel(site, Lookup.of(down, across, patch, pool), halves, layer_count=2)
+
+
+def _pool_after(site: Site) -> tuple[Axis, Axis] | None:
+    layers, tensor = site.network.layers, site.index + 1
+    if [n for n, layer in enumerate(layers) if tensor in layer.inputs] != [tensor]:
+        return None
+    pool = layers[tensor]
+    if not isinstance(pool, MaxPool) or pool.activation != "none" or any(pool.padding[::2]):
+        return None
+    shapes = site.result, site.network.shapes[tensor + 1]
+    return Axis.pair(pool, *shapes) if math.prod(pool.size) <= MOST_POOLED else None
+
+
+def _in_assembly(site: Site, lookup: Lookup, halves: Halves) -> bool:
+    can_add = halves.packed and len(lookup.corners()) <= MOST_ADDED
+    return site.dsp and (lookup.whole or can_add) and max(lookup.reads()) < 2048
+
+
+def _is_signed(site: Site, lookup: Lookup) -> bool:
+    """Pooling compares unsigned bytes, so entries that can be negative are stored plus 128."""
+    return lookup.whole and len(lookup.reads()) > 1 and site.clamp[0] < 0
+
+
+def _kernel(site: Site, lookup: Lookup, halves: Halves, layer_count: int) -> Kernel:
+    down, across, patch, pool_down, pool_across = lookup
+    depth, channels, reads = site.shape[2], site.result[2], len(lookup.reads())
+    words, tables = aligned(channels) // 4, len(lookup.corners())
+    per_value = 5 if depth == 4 and site.dsp else 2.6 * depth
+    row = min(across.reach, across.extent) * per_value
+    row += lookup.columns * (5.4 if patch[0] > 1 else 2)
+    cycles = 30 + down.reach * (8 + 5 * down.padded + row * (1 if site.dsp else 1.6))
+    cycles += lookup.columns * (1.5 * (patch[0] > 1) + 3 * lookup.extra_rows)
+    code, stack = 70 + 2.7 * row + 4 * lookup.columns * (1 + lookup.extra_rows), 40
+    if _in_assembly(site, lookup, halves):
+        per_pixel, instructions = pixel_price(
+            lookup.whole, reads, channels, _is_signed(site, lookup)
+        )
+        cycles += CALL_CYCLES + 9 * pool_down.outputs
+        code, stack = code + 56 + 3.5 * instructions, stack + SAVED_BYTES
+    else:
+        per_word = 8 + 21 * (reads - 1) + 3 if lookup.whole else 9 * reads + halves.cycles
+        per_pixel = 10 + 8 * reads + words * per_word
+        code += 60 + 16 * reads + (36 * reads if lookup.whole else 16 * reads + halves.code_bytes)
+        stack += 24 + 4 * reads
+    cycles += pool_down.outputs * pool_across.outputs * per_pixel
+    entry_bytes = words * (4 if lookup.whole else 8)
+    table_bytes = tables * entry_bytes << math.prod(patch) * depth
+    constants = halves.table_bytes * (not lookup.whole) + site.shape[1] * depth * down.padded
+    # Noise is the worst input: it spreads the reads evenly over the entries.
+    fetched, jumps = fetched_at_random(
+        site.board, table_bytes, entry_bytes, down.outputs * across.outputs * tables
+    )
+    pooled = " and pooling" if layer_count > 1 else ""
+    return Kernel(
+        f"bit table{pooled}" if lookup.whole else f"{tables} bit tables",
+        partial(_write, site, lookup, halves),
+        cycles,
+        site.stalls(code + constants + fetched, 4 + jumps),
+        code + constants + table_bytes,
+        scratch_bytes=2 * lookup.columns * lookup.rows,
+        stack_bytes=stack,
+        layer_count=layer_count,
+    )
+
+
+def _write(site: Site, lookup: Lookup, halves: Halves, symbol: str) -> Code:
+    layer, sums, signed = site.layer, _patch_sums(site, lookup), _is_signed(site, lookup)
+    assert isinstance(layer, Weighted) and layer.rescale
+    if lookup.whole:
+        outputs = layer.rescale.apply(sums + layer.bias) + site.output.zero_point
+        table = pack_bytes(outputs.clip(*site.clamp) + 128 * signed)
+    else:
+        sums[:, 0] += halves.starts()
+        table = pack_halves(sums)
+    assembly = ""
+    if _in_assembly(site, lookup, halves):
+        assembly = write_reads(lookup, layer.channels, table[0].nbytes, halves.bits, signed)
+    return render_code(
+        "tables.c.j2",
+        symbol,
+        site=site,
+        lookup=lookup,
+        halves=halves,
+        tables={"table": table} | ({} if lookup.whole else halves.tables()),
+        signed=signed,
+        store_word=store_word,
+        blank=np.zeros(site.shape[1] * site.shape[2], np.int8),
+        assembly=assembly,
+    )
+
+
+def _patch_sums(site: Site, lookup: Lookup) -> np.ndarray:
+    """By index, patch and channel. An index has its top row, and its right column, lowest."""
+    assert isinstance(site.layer, Weighted)
+    channels, (height, width) = site.result[2], lookup.patch
+    left_over = site.layer.weights.reshape(channels, lookup.down.taps, lookup.across.taps, -1)
+    left_over = left_over.astype(np.int64)
+    count = height * width * site.shape[2]
+    bits = np.arange(2**count)[:, None] >> np.arange(count) & 1
+    sums = []
+    for top, left in lookup.corners():
+        weights = left_over[:, top : top + height, left : left + width]
+        sums.append(bits @ weights[:, :, ::-1].reshape(channels, count).T)
+        weights[:] = 0
+    return np.stack(sums, axis=1)
