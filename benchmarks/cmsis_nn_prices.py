@@ -92,8 +92,8 @@ def first_call(site):
     return call, found, sum(table.nbytes for table in writing.tables(site, call, found).values())
 
 
-def unpriced_kernels(network, index, board):
-    site = Site(network, index, board)
+def unpriced_kernels(network, index, deployment):
+    site = Site(network, index, deployment.board)
     call, found, _ = first_call(site)
     return [
         Kernel("", lambda name: writing.write(site, call, found, name), 0, 0, 0, call.scratch_bytes)

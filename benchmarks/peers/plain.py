@@ -31,16 +31,16 @@ _TEMPLATE = jinja2.Template(
 
 
 def generate_plain_c(model, deployment):
-    plan = Planner(model, _Backend, deployment.board).best(Limits())
+    plan = Planner(model, _Backend, deployment).best(Limits())
     return write_program(model, plan, Library(), replace(deployment, backend="plain C"), "gesture")
 
 
 class _Backend:
     @staticmethod
-    def kernels(network, index, board):
-        site = Site(network, index, board)
+    def kernels(network, index, deployment):
+        site = Site(network, index, deployment.board)
         if not isinstance(site.layer, Weighted | MaxPool):
-            return [k for k in fused.kernels(network, index, board) if k.layer_count == 1]
+            return [k for k in fused.kernels(network, index, deployment) if k.layer_count == 1]
         top, bottom, left, right = getattr(site.layer, "padding", (0, 0, 0, 0))
         row = (site.shape[1] + left + right) * site.shape[2]
         padded_bytes = (site.shape[0] + top + bottom) * row if top + bottom + left + right else 0

@@ -36,11 +36,11 @@ def command(
     if json:
         print_json(cost)
         return
-    rows = [("layer", "method", "output", "MACs", "weight bytes", "cycles", "with flash")]
+    rows = [["layer", "method", "output", "MACs", "weight bytes", "cycles", "with flash"]]
     for layer in cost.layers:
         figures = layer.macs, layer.weight_bytes, layer.cycles, layer.cycles_with_flash
         shape = "x".join(map(str, layer.shape))
-        rows.append((layer.name, layer.method, shape, *(f"{n:,}" for n in figures)))
+        rows.append([layer.name, layer.method, shape, *(f"{n:,}" for n in figures)])
     totals = cost.macs, cost.weight_bytes, cost.cycles, cost.cycles_with_flash
     print_table([*rows, ("worst case", "", "", *(f"{n:,}" for n in totals))], text_columns=3)
     facts = [("Latency", f"{cost.latency_ms:.3g} ms in the worst case, with flash waits")]

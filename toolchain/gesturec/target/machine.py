@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from typing import Any
 
 import unicorn
 from elftools.elf.constants import SH_FLAGS
@@ -67,7 +68,8 @@ class Machine:
         self._trace, self._skippable = Trace(), False
         self._interrupted: list[int] = []
         # UC_MODE_MCLASS would override the model below with a Cortex-M33.
-        self._uc = uc = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
+        uc: Any = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
+        self._uc = uc
         small = core == "cortex-m0plus"
         uc.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M0 if small else arm.UC_CPU_ARM_CORTEX_M4)
         uc.ctl_set_tcg_buffer_size(64 * 2**20)

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from gesturec.board import Board
 from gesturec.codegen.cmsis_nn.calls import ADD, FULLY_CONNECTED, FUNCTIONS, MAX_POOL, calls_for
 from gesturec.codegen.cmsis_nn.prices import price
 from gesturec.codegen.cmsis_nn.rounding import factors as library_factors
@@ -19,10 +18,12 @@ _CALL_BYTES = {False: 110, True: 170}  # of code and parameters, without weights
 _TRAP = "GESTUREC_ASSERT(holds)=((holds) ? (void)0 : __builtin_trap())"
 
 
-def kernels(network: Network, index: int, board: Board) -> list[Kernel]:
-    site = Site(network, index, board)
+def kernels(network: Network, index: int, deployment: Deployment) -> list[Kernel]:
+    site = Site(network, index, deployment.board)
     plain = (elementwise.kernels, loops.kernels, pooling.kernels)
-    return _library_kernels(site) or [kernel for method in plain for kernel in method(site)]
+    # The code may not depend on what is installed, so an open choice is priced as the default.
+    offered = _library_kernels(site, deployment.cc or "gcc")
+    return offered or [kernel for method in plain for kernel in method(site)]
 
 
 def library(deployment: Deployment) -> Library:
@@ -34,7 +35,7 @@ def library(deployment: Deployment) -> Library:
     return Library(('"arm_nnfunctions.h"',), sources, (folder / "Include",), defines)
 
 
-def _library_kernels(site: Site) -> list[Kernel]:
+def _library_kernels(site: Site, compiler: str) -> list[Kernel]:
     factors = library_factors(site.layer, site.source) if isinstance(site.layer, Weighted) else []
     if factors is None:
         return []
@@ -43,7 +44,7 @@ def _library_kernels(site: Site) -> list[Kernel]:
         if call.function != FULLY_CONNECTED and len({factor.offset for factor in factors}) > 1:
             continue
         constant_bytes = sum(table.nbytes for table in tables(site, call, factors).values())
-        cost = price(site, call, constant_bytes, "gcc")
+        cost = price(site, call, constant_bytes, compiler)
         kernel = Kernel(
             f"{call.function}: {call.path}",
             partial(write, site, call, factors),

@@ -75,8 +75,8 @@ def _convolution(site: Site, layer: Conv) -> Call:
     pixels, depth = rows * columns, layer.weights.size // layer.channels
     if layer.window == (1, 1):
         runs, length = (1, pixels) if layer.stride == (1, 1) else (rows, columns)
-        inner = (1, depth // 16, depth % 16 // 4, depth % 4)
-        counts = (1, *_nested([runs], divmod(channels, 2), (1, *divmod(length, 2)), inner))
+        unrolled = (1, depth // 16, depth % 16 // 4, depth % 4)
+        counts = (1, *_nested([runs], divmod(channels, 2), (1, *divmod(length, 2)), unrolled))
         return Call(CONVOLVE, "1x1", counts, runs)
     inside = _inside(site, layer)[1]
     outside = pixels * layer.window[0] * layer.window[1] - inside
