@@ -116,8 +116,9 @@ def _embed(vectors: np.ndarray, clusters: int, random: np.random.Generator) -> n
     padded = np.pad(vectors, ((0, 0), (0, 1)))
     jittered = padded + random.uniform(-0.25, 0.25, padded.shape)
     # With more neighbours than a cluster has members, it would shrink to a dot.
-    perplexity = min(max(len(vectors) / clusters / 4, 4), 30, (len(vectors) - 1) / 3)
-    tsne = TSNE(perplexity=perplexity, max_iter=400, random_state=0)
+    perplexity = min(max(len(vectors) / clusters / 4, 7), 30, (len(vectors) - 1) / 3)
+    steps = 1000 if len(vectors) < _MAPPED // 4 else 400  # few points take longer to settle
+    tsne = TSNE(perplexity=perplexity, max_iter=steps, random_state=0)
     places = tsne.fit_transform(jittered)
     return (places - places.min(axis=0)) / np.ptp(places, axis=0).clip(1e-9)
 
