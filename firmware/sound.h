@@ -31,7 +31,7 @@ extern "C" {
 #define SOUND_MAX_TAPS (SOUND_FILTER_BLOCKS * SOUND_MAX_DECIMATION)
 #define SOUND_WINDOW 96
 #define SOUND_SINES 512
-#define SOUND_MAX_FRAMES 200
+#define SOUND_MAX_FRAMES 176
 
 typedef struct {
     uint32_t tone_step; /* the tone's phase step a sample, in 2^-32 turns */

@@ -18,7 +18,7 @@ _WINDOW_SECONDS = 8192 / 44100
 _STOP_BAND = 15 / 19000
 _KEPT_BAND = 300 / 19000
 _ACTIVE_BINS = 4  # alpha
-_ACTIVE_DB = -80  # beta, read as power density with a full scale of 1
+_ACTIVE_DB = -80  # beta, whose reference the paper does not name: here a sine at full scale
 
 # The paper leaves these open.
 _PAUSE_FRAMES = 16
@@ -62,9 +62,8 @@ class PaperStream:
         if not count:
             return np.zeros((0, self._band.sum()))
         windows = sliding_window_view(sound, len(self._window))[:: self._hop]
-        power = np.abs(fft.rfft(np.float32(windows * self._window))[:, self._band]) ** 2
-        density = 2 * power / (self._front_end.sample_rate_hz * np.square(self._window).sum())
-        return 10 * np.log10(density + 1e-20)
+        sums = np.abs(fft.rfft(np.float32(windows * self._window))[:, self._band])
+        return 20 * np.log10(2 * sums / self._window.sum() + 1e-10)
 
     def feed(self, samples: np.ndarray) -> list[Segment]:
         """The gestures that end within these int16 samples."""

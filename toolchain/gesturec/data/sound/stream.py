@@ -7,7 +7,7 @@ import numpy as np
 from gesturec.data.sound.spectrum import BINS, FILTER_BLOCKS, WINDOW, Demodulator, Spectrogram
 from gesturec.model import SoundFrontEnd
 
-MAX_FRAMES = 200
+MAX_FRAMES = 176
 QUIET_FRAMES = 18
 _MIN_ACTIVE_FRAMES = 10  # longer than one knock stays in the window
 _CLEAR_LEVEL = 5

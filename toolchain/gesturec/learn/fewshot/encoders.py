@@ -4,7 +4,16 @@ import math
 
 import numpy as np
 
-from gesturec.model import Conv, Dense, FoilFrontEnd, MaxPool, Network, Normalize, SoundFrontEnd
+from gesturec.model import (
+    AveragePool,
+    Conv,
+    Dense,
+    FoilFrontEnd,
+    MaxPool,
+    Network,
+    Normalize,
+    SoundFrontEnd,
+)
 from gesturec.model.operators import AnyLayer, Shape
 
 _STROKE_CHANNELS = 16
@@ -31,7 +40,8 @@ def sound_encoder() -> Network:
         halve,
         _conv(96, 3, 1, 64, padding=along_time),
         halve,
-        _conv(80, 3, 1, 96, padding=along_time),
+        _conv(96, 3, 1, 96, padding=along_time),
+        AveragePool(size=(3, 1), stride=(3, 1)),
     ]
     return _with_head(SoundFrontEnd.shape, layers, _SOUND_VECTOR)
 

@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 
 from gesturec.link.enrolment import NO_LIMIT, prototype
-from gesturec.model import Classifier, Model, Normalize
+from gesturec.model import Classifier, Model, Normalize, SoundFrontEnd
 from gesturec.model.classifier import peaks
 
 # Unrelated unit vectors lie about 1.13 * sqrt(size) apart in L1. A mean of n examples is nearer to
 # the next one than a single example is, by the square root of (1 + 1/n) / 2.
-REACH = 0.9
+_TOUCH_REACH, _SOUND_REACH = 0.72, 1.0
 _LOOSENESS = {"l1": 1.5, "l2": 1.5**2}
 
 
@@ -33,7 +33,8 @@ def distance_limits(model: Model, vectors: Mapping[str, np.ndarray]) -> dict[str
     """For each gesture's int8 vectors, how far from their mean a match may lie."""
     metric, known = metric_of(model), _prototype_classes(model)
     if isinstance(model.network.layers[-1], Normalize) and metric == "l1":
-        reach = REACH * 127 * np.sqrt(model.network.output_size)
+        reach = _SOUND_REACH if isinstance(model.front_end, SoundFrontEnd) else _TOUCH_REACH
+        reach *= 127 * np.sqrt(model.network.output_size)
         usual = {name: reach * np.sqrt((1 + 1 / len(own)) / 2) for name, own in vectors.items()}
     elif known and known.max_distances is not None:
         usual = dict.fromkeys(vectors, np.median(known.max_distances) * _LOOSENESS[metric])

@@ -40,7 +40,7 @@ def stroke_batches(dataset: Dataset | None, foil: FoilFrontEnd, rng: Generator) 
         [kind for person in group(dataset).values() for kind in person.values()] if dataset else []
     )
     real = dataset.strokes.resampled(POINTS) if dataset and dataset.strokes else None
-    real_count = min(len(kinds), _STROKE_PAIRS // 2)
+    real_count = min(len(kinds), _STROKE_PAIRS // 4)
     scribble_count = (_STROKE_PAIRS - real_count) // 4
 
     def batch() -> np.ndarray:

@@ -16,9 +16,9 @@ from gesturec.model import FoilFrontEnd, Model, Network, Reference, SoundFrontEn
 from gesturec.progress import progress
 
 _STROKE_STEPS = 6000
-_SOUND_STEPS = 10_000
+_SOUND_STEPS = 8000
 _SIMULATED_PEOPLE = 1500
-_TEMPERATURE = 0.12
+_TEMPERATURE = 0.08
 _LEARNING_RATE = 6e-3
 _CALIBRATION_BATCHES = 6
 
