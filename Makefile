@@ -1,27 +1,29 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALLED := .venv/installed
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 .PHONY: demo test lint clean
 
-demo: $(INSTALLED)
+demo: .venv/installed
 	$(BIN)/gesturec demo
 
-test: $(INSTALLED)
+test: .venv/installed-dev
 	$(BIN)/pytest -n auto
 
-lint: $(INSTALLED)
+lint: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The lock is complete, so nothing is resolved and nothing unpinned comes in.
-$(INSTALLED): requirements.lock pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-deps -r requirements.lock
-	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation -e .
-	touch $@
-
 clean:
 	rm -rf .venv build dist
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(INSTALL) --editable ".[audio,cmsis-nn,dev,paper,ray,tensorflow]"
+	touch $@

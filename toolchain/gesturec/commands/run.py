@@ -7,7 +7,7 @@ from gesturec.convert.scales import Scheme
 from gesturec.data import DataSource, front_end_for, parse_foil, read
 from gesturec.deployment import Deployment, DeploymentOptions
 from gesturec.files import PathLike
-from gesturec.learn.spaces import Recipe
+from gesturec.learn.spaces import Recipe, check_request
 from gesturec.model.checks import require
 from gesturec.pipeline.folder import RunFolder
 from gesturec.pipeline.results import RunResult
@@ -63,6 +63,7 @@ def run(
         deployment.limits,
         wishes,
     )
+    check_request(len(training), settings.shape, recipe, clusters, quantization)
     tested = None if test is None else read(test, foil=parse_foil(foil))
     compute = Compute(workers, device, ray)
     return run_stages(RunFolder(output), settings, training, tested, deployment, trials, compute)

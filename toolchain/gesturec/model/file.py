@@ -67,12 +67,18 @@ def from_bytes(content: bytes, kind: Any, path: object = "a stored trial") -> An
         if header["version"] <= FORMAT_VERSION:
             if header["sha256"] != _checksum(header["model"], arrays):
                 raise InputError("its checksum is wrong")
-            return records.decode(kind, header["model"], arrays)
+            if kind is not Model or header["model"]["type"] != "PaperModel":
+                return records.decode(kind, header["model"], arrays)
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, InputError) as error:
         raise InputError(
             f"{path} is damaged or is not a gesturec model ({error}). Restore it, or, for an "
             "ONNX, Keras or TFLite file, use `gesturec import`"
         ) from error
+    if header["version"] <= FORMAT_VERSION:
+        raise InputError(
+            f"{path} is from `pretrain --recipe paper`, which runs only on the host (enroll -o, "
+            "predict, listen): for anything else, pretrain with the default recipe"
+        )
     raise InputError(
         f"{path} has format version {header['version']}, and this gesturec reads up to "
         f"{FORMAT_VERSION}: upgrade gesturec"
