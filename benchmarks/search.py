@@ -38,9 +38,8 @@ FOIL = FoilFrontEnd()
 
 def digits_problem() -> Problem:
     """Without the known-good starting networks of `run`, which the rivals would lack."""
-    settings = Settings(
-        "", FOIL, FOIL.shape, "best", CLUSTERS, "power-of-two", 0, 1, "", "fused", DEPLOYMENT.limits, {}
-    )  # fmt: skip
+    learning = FOIL, FOIL.shape, "best", CLUSTERS, "power-of-two"
+    settings = Settings("", *learning, 0, 1, "", "fused", DEPLOYMENT.limits, {})
     return replace(problem_for(settings, CLUSTERS, DEPLOYMENT), starts=())
 
 

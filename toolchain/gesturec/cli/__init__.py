@@ -1,12 +1,20 @@
 """The command line. Modules here parse options and print; they import their work when called."""
 
-import pkgutil
 import sys
 from importlib import import_module
 
 import typer
 
 from gesturec import GesturecError, InputError, __version__
+
+# In the order of the work, which is how `--help` lists them.
+_COMMANDS = (
+    "demo", "run", "pareto", "predict", "evaluate", "label",
+    "generate", "build", "profile", "verify",
+    "flash", "emulate", "record", "monitor",
+    "pretrain", "enroll", "gestures", "listen",
+    "import_model", "export",
+)  # fmt: skip
 
 
 def _print_version(wanted: bool) -> None:
@@ -32,10 +40,8 @@ def application() -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for found in pkgutil.iter_modules(__path__):
-        module = import_module(f"gesturec.cli.{found.name}")
-        if hasattr(module, "command"):
-            app.command(found.name.removesuffix("_model"))(module.command)
+    for name in _COMMANDS:
+        app.command(name.removesuffix("_model"))(import_module(f"{__name__}.{name}").command)
     return app
 
 
