@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -9,10 +10,11 @@ import gesturec
 from gesturec import CheckFailed, InputError, MissingTool
 from gesturec.board import BUILT_IN, built_in_boards, load_board
 from gesturec.deployment import Deployment
+from gesturec.model import Model, SoundFrontEnd
 from gesturec.target.emulator import open_emulated
 from gesturec.target.firmware import build_firmware
 from support.emulated import Exerciser
-from support.networks import gesture_model
+from support.networks import Builder, gesture_model
 
 
 @pytest.fixture
@@ -34,6 +36,13 @@ def test_every_built_in_board_verifies_without_a_port(board, tmp_path):
     assert (result.mismatches, result.emulated) == (0, True)
     assert result.checked > 0
     assert board in result.device
+
+
+def test_a_sound_model_fits_the_s32k142_beside_its_front_end(tmp_path):
+    sound = SoundFrontEnd()
+    builder = Builder(sound.shape).conv(8, stride=(2, 2)).conv(16, stride=(2, 2)).dense(16)
+    model = Model(sound, replace(builder.network, input=sound.quantization))
+    assert gesturec.verify(model, raw=0, save=tmp_path).mismatches == 0
 
 
 def test_other_pins_crystal_and_baud_need_only_board_toml(folder, tmp_path):

@@ -21,6 +21,7 @@ from gesturec import InputError, data
 from gesturec.link.connection import connect
 from gesturec.link.inference import RemoteModel
 from gesturec.model import ArrayFrontEnd, FoilFrontEnd, Model, save
+from support.emulated import Exerciser, linked
 from support.networks import gesture_model, random_inputs
 from support.programs import gesturec as command_line
 from support.programs import need
@@ -54,6 +55,15 @@ def served(firmware, **options):
     finally:
         stop.set()
         thread.join()
+
+
+@contextmanager
+def under_qemu(elf):
+    machine = "-M mps2-an386 -display none -monitor none -serial pty -kernel"
+    with started(need("qemu-system-arm"), *machine.split(), elf) as qemu:
+        pty = re.search(r"/dev/\S+", qemu.stdout.readline())[0]
+        with serial.Serial(pty, timeout=60) as port:
+            yield port
 
 
 def assert_runs_the_model(port):
@@ -109,24 +119,29 @@ def test_what_cannot_be_served_is_refused(tmp_path):
 @pytest.mark.parametrize("cc", [None, "zig"])
 def test_the_same_application_verifies_under_qemu(tmp_path, cc):
     elf = gesturec.build(MODEL, tmp_path, board="mps2-an386", cc=cc).files[0]
-    machine = [
-        "-M",
-        "mps2-an386",
-        "-display",
-        "none",
-        "-monitor",
-        "none",
-        "-serial",
-        "pty",
-        "-kernel",
-    ]
-    with started(need("qemu-system-arm"), *machine, elf) as qemu:
-        pty = re.search(r"/dev/\S+", qemu.stdout.readline())[0]
-        # QEMU looks for a new client only once a second, so the port stays open.
-        with serial.Serial(pty) as port:
-            assert_runs_the_model(port)
-            raw = 0 if cc else 1
-            result = gesturec.verify(MODEL, port=port, board="mps2-an386", raw=raw, save=tmp_path)
+    with under_qemu(elf) as port:
+        assert_runs_the_model(port)
+        raw = 0 if cc else 1
+        result = gesturec.verify(MODEL, port=port, board="mps2-an386", raw=raw, save=tmp_path)
     assert (result.mismatches, result.emulated) == (0, True)
     assert result.checked > 0
     assert result.cycles > 0
+
+
+@posix_only
+def test_qemu_and_the_emulator_agree_on_the_drivers(tmp_path):
+    def transcript(exerciser):
+        return [
+            exerciser.facts()[:3],
+            exerciser.ask("b", 50_000, 200, 204, bytes(range(200))),
+            len(exerciser.ask("s", 20, reply=40)),
+            [exerciser.word("p", 8, value) for value in (1, 2)],
+            exerciser.read_flash(0, 24),
+            exerciser.word("e", 0),
+            exerciser.read_flash(8, 8),
+        ]
+
+    elf = tmp_path / "exerciser.elf"
+    elf.write_bytes(linked(board="mps2-an386"))
+    with under_qemu(elf) as port:
+        assert transcript(Exerciser(port=port)) == transcript(Exerciser("mps2-an386"))

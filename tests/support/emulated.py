@@ -39,10 +39,11 @@ def linked(main=EXERCISER, board="s32k142", cc=None, edits=()):
 class Exerciser:
     """The host's side of exerciser.c."""
 
-    def __init__(self, board="s32k142", cc=None, edits=(), emulated_as=None, **options):
-        elf = linked(EXERCISER, board, cc, edits)
-        self.port = open_emulated(elf, emulated_as or load_board(board), **options)
-        self.chip = self.port.chip
+    def __init__(self, board="s32k142", cc=None, edits=(), emulated_as=None, port=None, **options):
+        self.port = port or open_emulated(
+            linked(EXERCISER, board, cc, edits), emulated_as or load_board(board), **options
+        )
+        self.chip = getattr(self.port, "chip", None)
 
     def ask(self, letter, first=0, second=0, reply=4, then=b""):
         self.port.write(struct.pack("<cII", letter.encode(), first, second) + then)

@@ -18,7 +18,8 @@ static uint32_t scans_waiting(void)
 
 static uint32_t slot_after(uint32_t slot)
 {
-    return ((slot + 1u) < slot_count) ? (slot + 1u) : 0u;
+    const uint32_t next = slot + 1u;
+    return (next < slot_count) ? next : 0u;
 }
 
 void board_scan_start(uint16_t *queue, uint32_t depth, uint32_t electrodes, uint32_t rate_hz)

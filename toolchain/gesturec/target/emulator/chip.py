@@ -13,7 +13,8 @@ from gesturec.target.emulator.mps2 import Mps2
 from gesturec.target.emulator.outside import Outside
 from gesturec.target.emulator.s32k1 import S32k1
 from gesturec.target.emulator.system_control import Reset
-from gesturec.target.emulator.timeline import Timeline
+from gesturec.target.emulator.timeline import Timeline, Timer
+from gesturec.target.emulator.uart import Uart
 from gesturec.target.image import Image, check_image
 from gesturec.target.interruption import interruption_held
 from gesturec.target.parts import PARTS, find_part
@@ -26,6 +27,10 @@ _SLICE_SECONDS = 0.025
 class Chip:
     """It runs only inside its methods, in modelled time. A fault raises CheckFailed, then and
     on every later run, until the chip is reset."""
+
+    _fault: CheckFailed | None
+    _slice: Timer
+    _uart: Uart
 
     def __init__(
         self,
@@ -123,7 +128,7 @@ class Chip:
 
     def _restart(self, power_lost: bool, seconds: float) -> None:
         timeline = Timeline(self._peripherals.reset_hz, seconds)
-        self._fault: CheckFailed | None = None
+        self._fault = None
         self._slice = timeline.timer(self._end_slice)
         self._core.reset(timeline)
         self._uart = self._peripherals.reset()

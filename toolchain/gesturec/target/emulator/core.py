@@ -1,6 +1,7 @@
 """The processor: Unicorn, with cycle counts, exceptions and sleep added."""
 
 from collections.abc import Callable
+from typing import Any
 
 import unicorn
 from unicorn import arm_const as arm
@@ -45,7 +46,8 @@ class Core:
 
     def __init__(self, part: Part, image: Image, stack_limit: int | None) -> None:
         self.part, self._image = part, image
-        self._uc = uc = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
+        uc: Any = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
+        self._uc = uc
         uc.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M4 if part.armv7 else arm.UC_CPU_ARM_CORTEX_M0)
         uc.ctl_set_tcg_buffer_size(64 * 2**20)
         uc.mem_map(0, part.flash_bytes, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)

@@ -1,6 +1,7 @@
 """The LPUART that the host is wired to, with its four-byte FIFOs and its overrun."""
 
 from collections import deque
+from typing import NoReturn
 
 from gesturec.board import Wiring
 from gesturec.target.emulator.bus import Device, Fault
@@ -22,7 +23,7 @@ _FIFO_BYTES = 4
 def add_unwired_lpuart(core: Core, clocks: Clocks, wiring: Wiring) -> None:
     number = 1 - wiring.uart
 
-    def refuse(_value: int = 0) -> int:
+    def refuse(_value: int = 0) -> NoReturn:
         raise Fault(f"wrong pin: the host is wired to LPUART{wiring.uart}, not LPUART{number}")
 
     device = Device(core.bus, f"LPUART{number}", _BASE + 0x1000 * number)
