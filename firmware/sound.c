@@ -23,15 +23,18 @@
 
 static const uint8_t speeds[SPEED_COUNT] = {1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 28, 33};
 
-static int32_t larger(int32_t a, int32_t b) { return (a > b) ? a : b; }
+static int32_t greater_of(int32_t a, int32_t b) { return (a > b) ? a : b; }
 
-static int32_t smaller(int32_t a, int32_t b) { return (a < b) ? a : b; }
+static int32_t lesser_of(int32_t a, int32_t b) { return (a < b) ? a : b; }
 
 /* 32767 * sin of a phase in 2^-32 turns. */
 static int32_t sine(uint32_t phase) {
-    static const int32_t terms[4] = {-4652626, 85291978, -693522166, 1686624005};
-    const uint32_t within = phase & (HALF_TURN - 1u);
-    const int32_t x = (int32_t)((within > QUARTER_TURN) ? (HALF_TURN - within) : within);
+    static const int32_t terms[4] = {(-4652626), 85291978, (-693522166), 1686624005};
+    uint32_t folded = phase & (HALF_TURN - 1u);
+    if (folded > QUARTER_TURN) {
+        folded = HALF_TURN - folded;
+    }
+    const int32_t x = (int32_t)folded;
     const int32_t square = (int32_t)(((int64_t)x * x) >> 30);
     int32_t total = 0;
     for (int32_t n = 0; n < 4; n++) {
@@ -81,7 +84,7 @@ void sound_init(sound_state *state, const sound_config *config) {
     state->peak = 0;
     state->gesture_frames = 0;
 
-    const uint32_t size = SOUND_FILTER_BLOCKS * config->decimation;
+    const uint32_t size = (uint32_t)SOUND_FILTER_BLOCKS * config->decimation;
     for (uint32_t n = 0; n < size; n++) {
         const uint32_t phase = 0u - (n * config->tone_step);
         const int32_t root = hann(n, size);
@@ -89,23 +92,24 @@ void sound_init(sound_state *state, const sound_config *config) {
         state->taps[n][0] = (int16_t)times_q15(sine(phase + QUARTER_TURN), envelope);
         state->taps[n][1] = (int16_t)times_q15(sine(phase), envelope);
     }
-    for (uint32_t n = 0; n < SOUND_SINES; n++) {
+    for (uint32_t n = 0; n < (uint32_t)SOUND_SINES; n++) {
         state->sines[n] = (int16_t)sine(n << SINE_INDEX_SHIFT);
     }
-    for (uint32_t n = 0; n < SOUND_WINDOW; n++) {
+    for (uint32_t n = 0; n < (uint32_t)SOUND_WINDOW; n++) {
         state->window[n] = (int16_t)hann(n, SOUND_WINDOW);
     }
     const int32_t slowest = sine(config->bin_step / 2u);
     for (int32_t k = 0; k < SPEED_COUNT; k++) {
         const int32_t gain = sine((speeds[k] * config->bin_step) / 2u);
-        state->offsets[k] = (int16_t)level_of((uint64_t)((gain * gain) + (slowest * slowest / 2)));
+        const int32_t power = (gain * gain) + ((slowest * slowest) / 2);
+        state->offsets[k] = (int16_t)level_of((uint64_t)power);
     }
 }
 
 /* A band-pass around the tone, then a turn that brings the tone to rest. */
 static sound_complex demodulate(sound_state *state) {
     const uint32_t decimation = state->config.decimation;
-    const uint32_t size = SOUND_FILTER_BLOCKS * decimation;
+    const uint32_t size = (uint32_t)SOUND_FILTER_BLOCKS * decimation;
     int64_t real = 0;
     int64_t imaginary = 0;
     for (uint32_t n = 0; n < size; n++) {
@@ -165,9 +169,9 @@ static int32_t noise_floor(sound_state *state, const int32_t *levels) {
         away += levels[n];
         toward += levels[SOUND_BINS - 1 - n];
     }
-    const int32_t edge = smaller(away, toward);
+    const int32_t edge = lesser_of(away, toward);
     state->noise = (state->noise < 0) ? edge : (((3 * state->noise) + edge) / 4);
-    return larger(edge, state->noise) / NOISE_BINS;
+    return greater_of(edge, state->noise) / NOISE_BINS;
 }
 
 /* Returns the level from which the frame counts. */
@@ -176,26 +180,27 @@ static int32_t make_frame(sound_state *state, uint8_t *frame) {
     measure_levels(state, levels);
     const sound_complex middle = state->baseband[SOUND_WINDOW / 2];
     const int32_t carrier = complex_level(middle.real, middle.imaginary) + LEVEL_BIAS;
-    const int32_t least = larger(noise_floor(state, levels), carrier - BELOW_CARRIER) + NOISE_MARGIN;
+    const int32_t noise = noise_floor(state, levels);
+    const int32_t least = greater_of(noise, carrier - BELOW_CARRIER) + NOISE_MARGIN;
     for (int32_t bin = 0; bin < SOUND_BINS; bin++) {
-        frame[bin] = (uint8_t)smaller(larger(levels[bin] - least, 0), 127);
+        frame[bin] = (uint8_t)lesser_of(greater_of(levels[bin] - least, 0), 127);
     }
 
-    state->baseband_count = (SOUND_WINDOW + 1u) - state->config.hop;
+    state->baseband_count = ((uint32_t)SOUND_WINDOW + 1u) - state->config.hop;
     for (uint32_t n = 0; n < state->baseband_count; n++) {
         state->baseband[n] = state->baseband[n + state->config.hop];
     }
     return least;
 }
 
-static int32_t clear_part(int32_t level) { return larger(level - CLEAR_LEVEL, 0); }
+static int32_t clear_part(int32_t level) { return greater_of(level - CLEAR_LEVEL, 0); }
 
 /* Motion shifts the tone one way; a change of loudness spreads it to both sides alike. */
 static int32_t lopsidedness(const uint8_t *frame) {
     int32_t total = 0;
     for (int32_t k = 0; k < SPEED_COUNT; k++) {
         const int32_t difference = clear_part(frame[k]) - clear_part(frame[SOUND_BINS - 1 - k]);
-        total += larger(difference, -difference);
+        total += greater_of(difference, -difference);
     }
     return total;
 }
@@ -204,10 +209,10 @@ static int32_t lopsidedness(const uint8_t *frame) {
 static int32_t activity_of(sound_state *state, const uint8_t *frame, int32_t least) {
     uint8_t fresh[SOUND_BINS];
     for (int32_t bin = 0; bin < SOUND_BINS; bin++) {
-        const int32_t level = frame[bin] + least;
-        const int32_t background = smaller(state->background[bin] + 1, level << BACKGROUND_BITS);
+        const int32_t level = (int32_t)frame[bin] + least;
+        const int32_t background = lesser_of(state->background[bin] + 1, level << BACKGROUND_BITS);
         state->background[bin] = (int16_t)background;
-        fresh[bin] = (uint8_t)smaller(frame[bin], level - (background >> BACKGROUND_BITS));
+        fresh[bin] = (uint8_t)lesser_of(frame[bin], level - (background >> BACKGROUND_BITS));
     }
     return lopsidedness(fresh);
 }
@@ -225,13 +230,13 @@ static sound_event take_frame(sound_state *state) {
     sound_event event = SOUND_NOTHING;
     if ((state->frame_count > 0u) || (activity > ACTIVE)) {
         state->frame_count++;
-        state->peak = larger(state->peak, activity);
+        state->peak = greater_of(state->peak, activity);
         if ((activity > ACTIVE) && ((8 * activity) > state->peak)) {
             state->last_active = state->frame_count;
             state->active_count++;
         }
         if ((state->frame_count == (state->last_active + QUIET_FRAMES)) ||
-            (state->frame_count == SOUND_MAX_FRAMES)) {
+            (state->frame_count == (uint32_t)SOUND_MAX_FRAMES)) {
             event = sound_finish(state);
         }
     }
@@ -242,10 +247,10 @@ sound_event sound_feed(sound_state *state, int16_t sample) {
     sound_event event = SOUND_NOTHING;
     state->samples[state->sample_count] = sample;
     state->sample_count++;
-    if (state->sample_count == (SOUND_FILTER_BLOCKS * state->config.decimation)) {
+    if (state->sample_count == ((uint32_t)SOUND_FILTER_BLOCKS * state->config.decimation)) {
         state->baseband[state->baseband_count] = demodulate(state);
         state->baseband_count++;
-        if (state->baseband_count > SOUND_WINDOW) {
+        if (state->baseband_count > (uint32_t)SOUND_WINDOW) {
             event = take_frame(state);
         }
     }
@@ -296,17 +301,17 @@ void sound_image(const sound_state *state, int8_t *image) {
                 next++;
                 left = SOUND_STEPS * weight_of(frame);
             }
-            const int32_t share = smaller(left, wanted);
+            const int32_t share = lesser_of(left, wanted);
             for (int32_t bin = 0; bin < SOUND_BINS; bin++) {
-                sums[bin] += share * frame[bin];
+                sums[bin] += share * (int32_t)frame[bin];
             }
             left -= share;
             wanted -= share;
         }
         for (int32_t bin = 0; bin < SOUND_BINS; bin++) {
-            const int32_t mean = sums[bin] / larger(total, 1);
+            const int32_t mean = sums[bin] / greater_of(total, 1);
             image[(row * SOUND_BINS) + bin] = (int8_t)mean;
-            brightest = larger(brightest, mean);
+            brightest = greater_of(brightest, mean);
         }
     }
     for (int32_t n = 0; n < SOUND_IMAGE_SIZE; n++) {

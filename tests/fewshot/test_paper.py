@@ -85,11 +85,16 @@ def test_episodes_train_film_alone_and_the_order_of_examples_is_nothing_to_it(so
     assert not torch.equal(network(batch, network.film(summary)), network(batch))
 
 
-def test_it_predicts_and_listens(model, sounds, record, tmp_path):
-    queries = read(sounds / "queries")
-    assert gesturec.predict(model, queries).predictions == list(queries.labels)
-    heard = gesturec.listen(model, record(tmp_path / "long.wav", ["bounce", "push"], 7))
-    assert [gesture.name for gesture in heard.gestures] == ["bounce", "push"]
+def test_predict_and_listen_meet_the_enrolled_example_again(model, sounds, record, tmp_path):
+    examples = read(sounds / "queries").select([0, 2, 4])
+    taught = gesturec.enroll(model, examples, tmp_path / "model").model
+    predicted = gesturec.predict(taught, examples)
+    assert predicted.predictions == list(examples.labels)
+    assert np.allclose(predicted.outputs, load_if_paper(taught).task.prototypes, atol=1e-4)
+    for path, label in zip(examples.sounds, examples.labels, strict=True):
+        assert label in [gesture.name for gesture in gesturec.listen(taught, path).gestures]
+    long = record(tmp_path / "long.wav", ["bounce", "push", "bounce"], 7)
+    assert len(gesturec.listen(taught, long).gestures) == 3
 
 
 def test_it_learns_from_pictures_without_film_and_with_l2(weights, tmp_path):

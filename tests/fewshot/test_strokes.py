@@ -110,6 +110,13 @@ def test_pretrain_refuses_options_that_do_not_fit(options, message, tmp_path):
         gesturec.pretrain(WRITER, tmp_path / "model", **options)
 
 
+def test_pretrain_refuses_a_bad_output_before_it_trains(tmp_path):
+    (tmp_path / "file").touch()
+    for output, message in ((tmp_path, "is a folder"), (tmp_path / "file" / "a", "takes no files")):
+        with pytest.raises(InputError, match=message):
+            gesturec.pretrain(None, output)
+
+
 def test_the_command_line_enrols_and_loses_nothing_on_bad_input(stroke_encoder, tmp_path):
     model, data = save(stroke_encoder, tmp_path / "model"), tmp_path / "examples.csv"
     data.write_text(stroke_csv(examples("12")))

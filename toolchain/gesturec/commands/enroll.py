@@ -16,6 +16,7 @@ from gesturec.learn.fewshot.paper import file as paper_file
 from gesturec.link.connection import Port
 from gesturec.link.enrolment import Examples, teach
 from gesturec.model import Model, ModelSource, SoundFrontEnd, load, save
+from gesturec.progress import note
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,11 @@ def enroll(
         raise InputError("say where the gestures go: give either -o MODEL or --port PORT")
     if refine and port is None:
         raise InputError("--refine is for --port: for a file, enroll all the examples again")
+    if rate is not None and port is not None:
+        raise InputError("--rate is for -o MODEL: a board keeps the rate that it was built with")
     if output is not None and (paper := paper_file.load_if_paper(model)):
+        if rate is not None or no_adapt:
+            raise InputError("--rate and --no-adapt do not apply to a model of the paper's recipe")
         return _enroll_paper(paper, read(data), output, tone)
 
     encoder = load(model)
@@ -63,6 +68,8 @@ def enroll(
     taught = with_gestures(adapted(model, examples) if adapt else model, examples)
 
     if output is not None:
+        if model.classifier and model.classifier.prototypes is None:
+            note("The model's own classes have no prototypes, so the new gestures replace them.")
         classes, path = list(taught.classes().names), save(taught, output)
     else:
         assert port is not None

@@ -12,6 +12,7 @@ from gesturec.learn.descent import Descent, falling, reproducible
 from gesturec.learn.fewshot.encoders import sound_encoder, stroke_encoder
 from gesturec.learn.fewshot.pairs import Batches, sound_batches, stroke_batches
 from gesturec.learn.modules import Encoder, initialized
+from gesturec.limits import Limits
 from gesturec.model import FoilFrontEnd, Model, Network, Reference, SoundFrontEnd
 from gesturec.progress import progress
 
@@ -21,6 +22,7 @@ _SIMULATED_PEOPLE = 1500
 _TEMPERATURE = 0.08
 _LEARNING_RATE = 6e-3
 _CALIBRATION_BATCHES = 6
+_LIMITS = Limits(ram_bytes=14_000)  # leaves an S32K142 room for the sound front end
 
 
 def pretrain_encoder(
@@ -38,7 +40,7 @@ def pretrain_encoder(
         trained = _contrast(initialized(network, rng), batches, math.ceil(steps * effort))
         calibration = np.concatenate([batches() for _ in range(_CALIBRATION_BATCHES)])
         integer = quantize(trained, calibration, binary_input=given is None, input=given)
-    return Model(front_end, integer, reference=Reference(trained))
+    return Model(front_end, integer, reference=Reference(trained), limits=_LIMITS)
 
 
 def _contrast(network: Network, batches: Batches, steps: int) -> Network:
