@@ -12,7 +12,7 @@
 #include <stdint.h>
 
 #if defined(__GNUC__) && defined(__ARM_FEATURE_DSP) && defined(__thumb2__) && \
-    defined(__ARMEL__) && !defined(GESTUREC_PORTABLE)
+    defined(__ARMEL__) && defined(__ARM_FEATURE_UNALIGNED) && !defined(GESTUREC_PORTABLE)
 #define GK_DSP 1
 #else
 #define GK_DSP 0
@@ -30,9 +30,11 @@
 #if defined(__GNUC__)
 #define GK_INLINE static inline __attribute__((always_inline))
 #define GK_ALIGNED __attribute__((aligned(4)))
+#define GK_ON_LINE __attribute__((aligned(16)))
 #else
 #define GK_INLINE static inline
 #define GK_ALIGNED
+#define GK_ON_LINE
 #endif
 
 /* A function of assembly alone, and its parameters, which C never reads. */
@@ -171,40 +173,44 @@ GK_INLINE uint32_t gk_max4(uint32_t a, uint32_t b, int32_t full)
 
 /* ---- Binary images, and 16-bit sums stored two to a word, each plus 2^15 ---- */
 
-GK_INLINE void gk_clear(uint16_t *indices, int32_t count)
+/* A constant to multiply by, hidden so that the compiler does not spell the product in shifts. */
+GK_INLINE uint32_t gk_factor(uint32_t constant)
 {
-    volatile uint16_t *const kept_from_memset = indices;
+    uint32_t factor = constant;
 
-    GK_UNROLL(16)
-    for (int32_t i = 0; i < count; i++) {
-        kept_from_memset[i] = 0u;
-    }
+#if GK_DSP
+    __asm("" : "+r"(factor));
+#endif
+    return factor;
 }
 
-/* Shifts `count` values of 0 or 1 into `bits`, the first lowest. */
-GK_INLINE uint32_t gk_append(uint32_t bits, const int8_t *values, int32_t count)
+/* One or four values of 0 or 1, as bits that lie `apart`: at most 3 if there are four. */
+GK_INLINE uint32_t gk_spread(const int8_t *values, int32_t count, uint32_t apart)
 {
     const uint8_t *const bytes = (const uint8_t *)values;
-    uint32_t longer = bits << (uint32_t)count;
+    uint32_t bits = bytes[0];
 
-    if ((GK_DSP != 0) && (count == 4)) {
-        longer |= (gk_load4(values) * 0x10204080u) >> 28u;
-    } else {
-        GK_UNROLL(10)
-        for (int32_t i = 0; i < count; i++) {
-            longer |= (uint32_t)bytes[i] << (uint32_t)i;
-        }
-    }
+    if (count == 4) {
 #if GK_DSP
-    __asm("" : "+r"(longer)); /* or the compiler builds each window anew from its pixels */
+        const uint32_t one = 1u;
+        const uint32_t top = 31u - (3u * apart);
+        const uint32_t back = 8u - apart;
+        const uint32_t factor = (one << top) | (one << (top - back)) |
+                                (one << (top - (2u * back))) | (one << (top - (3u * back)));
+
+        bits = (gk_load4(values) * gk_factor(factor)) >> top;
+        bits &= one | (one << apart) | (one << (2u * apart)) | (one << (3u * apart));
+#else
+        bits |= ((uint32_t)bytes[1] << apart) | ((uint32_t)bytes[2] << (2u * apart)) |
+                ((uint32_t)bytes[3] << (3u * apart));
 #endif
-    return longer;
+    }
+    return bits;
 }
 
-/* Moves a patch of `rows` rows down by one, onto the lowest `width` of `bits`. */
-GK_INLINE uint16_t gk_slide(uint32_t patch, uint32_t bits, uint32_t width, uint32_t rows)
+GK_INLINE uint16_t gk_field(uint32_t word, uint32_t first, uint32_t count)
 {
-    return (uint16_t)((patch >> width) | ((bits & ((1u << width) - 1u)) << (width * (rows - 1u))));
+    return (uint16_t)((word >> first) & (((uint32_t)1 << count) - 1u));
 }
 
 GK_INLINE int32_t gk_half(uint32_t word, uint32_t upper)
@@ -243,12 +249,10 @@ GK_INLINE void gk_add4(uint32_t sums[2], uint32_t four)
 /* Up to 32 pixels as bits, the first lowest. Adds them to `counts`, bytewise. */
 GK_INLINE uint32_t gk_pack32(const int8_t *pixels, int32_t count, uint32_t *counts)
 {
-    uint32_t gather = 0x01020408u; /* brings bits 0 and 4 of every byte together in the top one */
+    /* It brings bits 0 and 4 of every byte together in the top one. */
+    const uint32_t gather = gk_factor(0x01020408u);
     uint32_t bits = 0u;
 
-#if GK_DSP
-    __asm("" : "+r"(gather)); /* or the compiler spells the product out in shifts */
-#endif
     GK_UNROLL(4)
     for (int32_t first = 0; first < (count & ~7); first += 8) {
         const uint32_t low = gk_load4(&pixels[first]);
@@ -395,30 +399,45 @@ GK_INLINE void gk_widen(const int8_t *values, int16_t *wide, int32_t count, int3
     }
 }
 
-/* Widens `windows` stretches of `count` values from a row of `size`. The first starts at `start`,
- * each next one `step` further; what lies outside the row is zero. */
-GK_INLINE void gk_gather(const int8_t *row, int32_t size, int16_t *wide, int32_t windows,
-                         int32_t start, int32_t step, int32_t count, int32_t zero_point)
+/* Widens one or two values. What follows a lone one does not matter: its weight is zero. */
+GK_INLINE void gk_widen2(int32_t first, int32_t second, int16_t *wide, int32_t count)
 {
-    int16_t *to = wide;
+#if GK_DSP
+    uint32_t pair = (uint32_t)first;
 
-    GK_UNROLL(1)
-    for (int32_t first = start; first < (start + (windows * step)); first += step) {
-        if ((first >= 0) && (first <= (size - count))) {
-            GK_UNROLL(16)
-            for (int32_t i = 0; i < count; i++) {
-                to[i] = (int16_t)(row[first + i] - zero_point);
+    if (count > 1) {
+        __asm("pkhbt %0, %1, %2, lsl #16" : "=r"(pair) : "r"(first), "r"(second));
+    }
+    gk_store4((int8_t *)wide, pair);
+#else
+    wide[0] = (int16_t)first;
+    wide[1] = (int16_t)((count > 1) ? second : 0);
+#endif
+}
+
+/* Widens `windows` stretches of `count` values, `step` apart, each to a whole number of pairs.
+ * Only those from `from` to just before `to` are in the image; the others are zero. */
+GK_INLINE void gk_gather(const int8_t *row, int32_t start, int32_t step, int16_t *wide,
+                         int32_t windows, int32_t count, int32_t from, int32_t to, int32_t zero_point)
+{
+    GK_UNROLL(2)
+    for (int32_t window = 0; window < windows; window++) {
+        GK_UNROLL(8)
+        for (int32_t i = 0; i < count; i += 4) {
+            int16_t *const pairs = &wide[(window * ((count + 1) & ~1)) + i];
+            int32_t four[4];
+
+            GK_UNROLL(4)
+            for (int32_t n = 0; n < 4; n++) {
+                const int32_t at = start + (window * step) + i + n;
+
+                four[n] = (((i + n) >= from) && ((i + n) < to)) ? (row[at] - zero_point) : 0;
             }
-        } else {
-            GK_UNROLL(1)
-            for (int32_t i = first; i < (first + count); i++) {
-                to[i - first] = (int16_t)(((i >= 0) && (i < size)) ? (row[i] - zero_point) : 0);
+            gk_widen2(four[0], four[1], pairs, count - i);
+            if ((count - i) > 2) {
+                gk_widen2(four[2], four[3], &pairs[2], count - i - 2);
             }
         }
-        if ((count & 1) != 0) {
-            to[count] = 0;
-        }
-        to = &to[count + (count & 1)];
     }
 }
 

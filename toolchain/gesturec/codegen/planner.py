@@ -14,8 +14,8 @@ from gesturec.limits import Limits
 from gesturec.model import Model
 
 _ENTRY_STACK_BYTES = 40
-_ENTRY_FLASH_BYTES, _CALL_FLASH_BYTES = 40, 12
-_ENTRY_CYCLES, _CALL_CYCLES = 35, 7
+_ENTRY_FLASH_BYTES, _CALL_FLASH_BYTES = 60, 12
+_ENTRY_CYCLES, _CALL_CYCLES = 16, 4
 _FRONT_SIZE = 24  # trade-offs of flash against cycles that are kept from layer to layer
 
 _Partial = tuple[float, float, Schedule]  # flash, cycles with flash waits, steps so far

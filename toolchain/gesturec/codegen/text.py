@@ -67,7 +67,9 @@ def table(name: str, values: np.ndarray, qualifier: str = "static ") -> str:
         "    " + " ".join(f"{item:>{width}}," for item in items[start : start + per_line])
         for start in range(0, len(items), per_line)
     )
-    head = f"{qualifier}const {values.dtype.name}_t {name}[{len(flat)}] GESTUREC_CONSTANTS = {{"
+    # Packed words are read entry by entry, which should not straddle cache lines.
+    attributes = "GESTUREC_CONSTANTS" + " GK_ON_LINE" * (values.dtype == np.uint32)
+    head = f"{qualifier}const {values.dtype.name}_t {name}[{len(flat)}] {attributes} = {{"
     return "\n".join([head, *lines, "};"])
 
 

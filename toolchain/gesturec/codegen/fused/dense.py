@@ -30,7 +30,7 @@ from gesturec.model import Dense
 _ARGUMENTS = ("in", "out", "weights", "constants")
 _VARIABLES = ("groups", "end")
 _GROUP, _PASS = 1, 2  # local labels
-_LOOP_CYCLES, _LOOP_BYTES = 7, 28
+_LOOP_CYCLES, _LOOP_BYTES = 7, 32
 _LONGEST_PASS_BYTES = 1500
 
 
@@ -57,22 +57,24 @@ def kernels(site: Site) -> Iterator[Kernel]:
     fours, pairs = -(-size // 4), -(-layer.channels // 2)
     constants = 8 * fours * pairs + 4 * ending.words * layer.channels
     if site.dsp:
-        options = _options(size, layer.channels, product, ending.price(True), site.stalls(1))
+        options = _options(size, layer.channels, product, ending.price(True), site.waits.byte)
     else:
         parts = (_Part(layer.channels // 2, 2, 1), _Part(layer.channels % 2, 1, 1))
-        cycles = 30 + pairs * (30 + 48 * fours) + layer.channels * ending.price(False)[0]
-        options = (_Option(tuple(part for part in parts if part.groups), False, cycles, 330),)
+        cycles = 30 + pairs * (36 + 74 * fours) + layer.channels * ending.price(False)[0]
+        options = (_Option(tuple(part for part in parts if part.groups), False, cycles, 440),)
     for option in options:
+        jumps = 6 + option.code_bytes / 70 + 2 * sum(part.groups for part in option.parts)
         yield Kernel(
             f"1x{option.parts[0].size} tiles",
             partial(_write, site, option, product, ending),
             option.cycles,
-            site.stalls(
-                option.code_bytes + constants, jumps=6 + 2 * sum(p.groups for p in option.parts)
-            ),
+            site.stalls(option.code_bytes + constants, jumps, 0.1 * option.cycles),
             option.code_bytes + constants,
             scratch_bytes=8 * fours * option.widened,
-            stack_bytes=SAVED_BYTES + 4 * len(_VARIABLES) + (24 if option.widened else 8),
+            stack_bytes=SAVED_BYTES
+            + 4 * len(_VARIABLES)
+            + (32 if option.widened else 8)
+            + 32 * (not site.dsp),
             in_place=option.widened,
         )
 
@@ -121,7 +123,7 @@ def _option(
         cycles += groups * (
             fours * four_cycles + (_LOOP_CYCLES + 0.5) * passes + around + 11 * (groups > 1)
         )
-        code += 3.6 * around + 26 * (groups > 1) + _LOOP_BYTES * bool(passes)
+        code += 4 * around + 36 * (groups > 1) + _LOOP_BYTES * bool(passes)
         code += four_bytes * (fours - max(passes - 1, 0) * unroll)
     return _Option(tuple(parts), widened, cycles, code)
 

@@ -37,4 +37,5 @@ def kernels(site: Site) -> Iterator[Kernel]:
     call, with_dsp, without_dsp, flash = _PRICES[layer.kind]
     cycles = call + site.output_size * (with_dsp if site.dsp else without_dsp)
     in_place = layer.kind != "transpose"
-    yield Kernel("value by value", write, cycles, site.stalls(flash), flash, in_place=in_place)
+    stalls = site.stalls(flash, 2, 0.08 * cycles)
+    yield Kernel("value by value", write, cycles, stalls, flash, in_place=in_place)

@@ -34,7 +34,7 @@ class Ending:
         self._varying: dict[str, np.ndarray] = {}
         self._signed_ties = self._rounds = self._masked = False
         self._added = 0
-        largest = site.largest_sum
+        largest = site.largest_sum()
         if isinstance(rescale, Shift):
             bits = max(rescale.bits, 0)
             self._added = ((1 << bits) >> 1) + (self._zero_point << bits)

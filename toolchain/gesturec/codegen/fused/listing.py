@@ -4,6 +4,7 @@ A function of assembly alone has fourteen registers, and the same cycles, with a
 flags. Its frame holds its own variables, its first four arguments, and then any further ones.
 """
 
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 
@@ -12,6 +13,9 @@ LONGEST_OFFSET = 4095
 CALL_CYCLES = 34  # the call, and saving and restoring the registers
 SAVED_BYTES = 52
 
+# These have 16-bit forms too. After an odd number of those, 32-bit loads may no longer overlap.
+_NARROW = re.compile(r"^(ldr|str[bh]?|cmp|b(?:eq|ne|gt)|adds?|subs|mov) (?!.*(?:\[ip|\[lr|\], |;))")
+_TWO_OPERANDS = re.compile(r"^(adds?|subs) (\w+), ([^,]+)$")  # which clang refuses with .w
 _LINE_WIDTH = 86
 _STATEMENT_LINES = 36  # keeps each string within the 4095 characters that C99 promises
 
@@ -40,7 +44,10 @@ class Listing:
     def emit(self, *groups: Iterable[str]) -> None:
         """Each group of instructions starts a line."""
         for group in groups:
-            joined = " ".join(f"{item};".replace(" ", "\0") for item in group).replace(":;", ":")
+            wide = (
+                _NARROW.sub(r"\1.w ", _TWO_OPERANDS.sub(r"\1 \2, \2, \3", item)) for item in group
+            )
+            joined = " ".join(f"{item};".replace(" ", "\0") for item in wide).replace(":;", ":")
             lines = textwrap.wrap(joined, _LINE_WIDTH, break_on_hyphens=False)
             self._sections[-1][1].extend(line.replace("\0", " ").rstrip(";") for line in lines)
 

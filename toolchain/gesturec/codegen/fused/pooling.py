@@ -28,11 +28,11 @@ def kernels(site: Site) -> Iterator[Kernel]:
     layer, channels = site.layer, site.shape[2]
     if not isinstance(layer, MaxPool | AveragePool):
         return
-    down, across = Axis.pair(layer, site.shape, site.result)
+    down, across = site.axes
     taps, pixels = taps_inside(down) * taps_inside(across), down.outputs * across.outputs
     rows = taps_inside(down) * across.outputs
     padded = down.padded + across.padded
-    per_tap, per_row, per_output = (8, 8, 12) if site.dsp else (11, 10, 24)
+    per_tap, per_row, per_output = (8, 8, 12) if site.dsp else (9, 8, 18)
     per_output += (14 if site.dsp else 60) * isinstance(layer, AveragePool)
     cycles = (
         30
@@ -44,7 +44,7 @@ def kernels(site: Site) -> Iterator[Kernel]:
         "plain loops",
         partial(_write, site, False),
         cycles,
-        site.stalls(code, 2),
+        site.stalls(code, 2, 0.1 * cycles),
         code,
         stack_bytes=72,
     )
@@ -59,7 +59,7 @@ def kernels(site: Site) -> Iterator[Kernel]:
                 "fours",
                 partial(_write, site, True),
                 cycles,
-                site.stalls(code, 2),
+                site.stalls(code, 2, 0.1 * cycles),
                 code,
                 stack_bytes=64,
             )
@@ -80,7 +80,7 @@ def kernels(site: Site) -> Iterator[Kernel]:
             "fours",
             partial(_write, site, True),
             cycles,
-            site.stalls(code, 2),
+            site.stalls(code, 2, 0.1 * cycles),
             code,
             stack_bytes=stack,
         )
@@ -89,7 +89,7 @@ def kernels(site: Site) -> Iterator[Kernel]:
 def _write(site: Site, in_fours: bool, symbol: str) -> Code:
     layer = site.layer
     assert isinstance(layer, MaxPool | AveragePool)
-    down, across = Axis.pair(layer, site.shape, site.result)
+    down, across = site.axes
     maxima = in_fours and isinstance(layer, MaxPool)
     return render_code(
         "pooling.c.j2",

@@ -40,29 +40,27 @@ def _kernel(site: Site, halves: Halves, listed: bool) -> Kernel:
     cycles = 35 + CALL_CYCLES + 1.35 * pixels + 10 * words
     code = 150 + 4 * min(pixels, 32 + pixels % 32)
     if not site.dsp:
-        cycles, code = 80 + 17 * pixels + words * (14 + 19 * marked), 520
+        cycles, code = 80 + 19 * pixels + words * (14 + 23 * marked), 780
     elif listed:
         cycles += 14 * bit_words + 12 * groups + marked * (7 + 3 * words + 4 * groups)
-        code += 50 + 44 * groups + 58 * words
+        code += 70 + 52 * groups + 64 * words
     else:
         cycles += groups * (22 + 15 * bit_words) + marked * (3 * words + 7 * groups + words // 4)
         parts = (channels >= GROUP) + (channels % GROUP > 0)
-        code += 20 + 56 * parts + 46 * min(words, 4 + words % 4) + 30 * (groups > 1)
+        code += 40 + 80 * parts + 52 * min(words, 4 + words % 4) + 30 * (groups > 1)
     in_c = not (site.dsp and halves.packed)
     if in_c:
         cycles, code = cycles + words * (8 + halves.cycles), code + halves.code_bytes
     constants = 16 * words + halves.table_bytes
-    # Each group reads its own part of every marked column, which may straddle two lines.
-    read = min(4 * words * pixels, marked * (4 * words + 12))
+    # Each group reads its own part of every marked column. A line may hold parts of two.
+    read = min(4 * words * pixels, marked * (4 * words + 12 * (words % 4 > 0)))
+    jumps = read / 16 * (0.5 if groups == 1 else 1 if words % 4 == 0 else 0.7)
     scratch_words = 2 * words * (site.dsp and in_c) + bit_words + (marked + 1) * listed
     return Kernel(
         "set-pixel columns" + (", listed" if listed else ""),
         partial(_write, site, halves, listed),
         cycles,
-        site.stalls(
-            code + constants / 2 + read,
-            jumps=8 + min(read / 16, marked * groups) * (0.5 if groups == 1 else 1),
-        ),
+        site.stalls(code + constants / 2 + read, code / 50 + jumps, 0.2 * cycles),
         code + constants + 4 * words * pixels,
         scratch_bytes=4 * scratch_words,
         stack_bytes=SAVED_BYTES + (52 if listed else 64),

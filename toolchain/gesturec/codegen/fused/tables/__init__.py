@@ -19,7 +19,7 @@ from gesturec.codegen.fused.tables.assembly import (
     pixel_price,
     write_reads,
 )
-from gesturec.codegen.fused.tables.lookup import Lookup
+from gesturec.codegen.fused.tables.lookup import Lookup, strips
 from gesturec.codegen.fused.windows import Axis
 from gesturec.codegen.kernel import Code, Kernel, fetched_at_random
 from gesturec.codegen.memory import aligned
@@ -37,12 +37,13 @@ def kernels(site: Site) -> Iterator[Kernel]:
     mixes_channels = isinstance(layer, Conv) or (isinstance(layer, DepthwiseConv) and depth == 1)
     if not (site.reads_bits and mixes_channels):
         return
-    assert isinstance(layer, Conv | DepthwiseConv)
-    down, across = Axis.pair(layer, site.shape, site.result)
-    if across.reach * depth > _WIDEST_ROW or layer.channels > _MOST_CHANNELS:
+    down, across = site.axes
+    if across.reach * depth > _WIDEST_ROW or site.result[2] > _MOST_CHANNELS:
         return
     halves = Halves(site)
-    for patch in dict.fromkeys([layer.window, (1, across.taps), (1, min(2, across.taps)), (1, 1)]):
+    for patch in dict.fromkeys(
+        [(down.taps, across.taps), (1, across.taps), (1, min(2, across.taps)), (1, 1)]
+    ):
         if math.prod(patch) * depth > _MOST_BITS or (patch[1] < across.taps and depth == 1):
             continue
         lookup = Lookup.of(down, across, patch)
@@ -73,24 +74,31 @@ def _is_signed(site: Site, lookup: Lookup) -> bool:
     return lookup.whole and len(lookup.reads()) > 1 and site.clamp[0] < 0
 
 
+def _indexing_price(site: Site, lookup: Lookup) -> tuple[float, float, int]:
+    """Cycles, code and stack."""
+    words = strips(lookup.across, lookup.patch, lookup.step, site.shape[2])
+    sizes = [size for strip in words for _, size, _ in strip.loads]
+    reading = 6 + 4 * lookup.down.padded + len(words) * (1 if site.dsp else 4)
+    reading += 3 * sizes.count(1) + (5.7 if site.dsp else 18) * sizes.count(4)
+    storing = 3 + lookup.columns * (2.2 if site.dsp else 5)
+    cycles = 30 + lookup.down.reach * reading + lookup.rows * storing
+    code = 60 + (3.2 if site.dsp else 1.7) * (reading + storing * (1 + lookup.extra_rows))
+    return cycles, code, 40 + 4 * max(0, len(words) - 3)
+
+
 def _kernel(site: Site, lookup: Lookup, halves: Halves, layer_count: int) -> Kernel:
     down, across, patch, pool_down, pool_across = lookup
     depth, channels, reads = site.shape[2], site.result[2], len(lookup.reads())
     words, tables = aligned(channels) // 4, len(lookup.corners())
-    per_value = 5 if depth == 4 and site.dsp else 2.6 * depth
-    row = min(across.reach, across.extent) * per_value
-    row += lookup.columns * (5.4 if patch[0] > 1 else 2)
-    cycles = 30 + down.reach * (8 + 5 * down.padded + row * (1 if site.dsp else 1.6))
-    cycles += lookup.columns * (1.5 * (patch[0] > 1) + 3 * lookup.extra_rows)
-    code, stack = 70 + 2.7 * row + 4 * lookup.columns * (1 + lookup.extra_rows), 40
+    cycles, code, stack = _indexing_price(site, lookup)
     if _in_assembly(site, lookup, halves):
         per_pixel, instructions = pixel_price(
             lookup.whole, reads, channels, _is_signed(site, lookup)
         )
         cycles += CALL_CYCLES + 9 * pool_down.outputs
-        code, stack = code + 56 + 3.5 * instructions, stack + SAVED_BYTES
+        code, stack = code + 90 + 4 * instructions, stack + SAVED_BYTES
     else:
-        per_word = 8 + 21 * (reads - 1) + 3 if lookup.whole else 9 * reads + halves.cycles
+        per_word = 12 + 18 * (reads - 1) if lookup.whole else 12 * reads + halves.cycles
         per_pixel = 10 + 8 * reads + words * per_word
         code += 60 + 16 * reads + (36 * reads if lookup.whole else 16 * reads + halves.code_bytes)
         stack += 24 + 4 * reads
@@ -107,7 +115,9 @@ def _kernel(site: Site, lookup: Lookup, halves: Halves, layer_count: int) -> Ker
         f"bit table{pooled}" if lookup.whole else f"{tables} bit tables",
         partial(_write, site, lookup, halves),
         cycles,
-        site.stalls(code + constants + fetched, 4 + jumps),
+        site.stalls(
+            code + constants + fetched, code / 50 + jumps, cycles * (0.08 if lookup.whole else 0.19)
+        ),
         code + constants + table_bytes,
         scratch_bytes=2 * lookup.columns * lookup.rows,
         stack_bytes=stack,
@@ -132,6 +142,7 @@ def _write(site: Site, lookup: Lookup, halves: Halves, symbol: str) -> Code:
         symbol,
         site=site,
         lookup=lookup,
+        strips=strips(lookup.across, lookup.patch, lookup.step, site.shape[2]),
         halves=halves,
         tables={"table": table} | ({} if lookup.whole else halves.tables()),
         signed=signed,
@@ -142,7 +153,7 @@ def _write(site: Site, lookup: Lookup, halves: Halves, symbol: str) -> Code:
 
 
 def _patch_sums(site: Site, lookup: Lookup) -> np.ndarray:
-    """By index, patch and channel. An index has its top row, and its right column, lowest."""
+    """By index, patch and channel. The bits of an index are in the order of a `Strip`."""
     assert isinstance(site.layer, Weighted)
     channels, (height, width) = site.result[2], lookup.patch
     left_over = site.layer.weights.reshape(channels, lookup.down.taps, lookup.across.taps, -1)
@@ -152,6 +163,6 @@ def _patch_sums(site: Site, lookup: Lookup) -> np.ndarray:
     sums = []
     for top, left in lookup.corners():
         weights = left_over[:, top : top + height, left : left + width]
-        sums.append(bits @ weights[:, :, ::-1].reshape(channels, count).T)
+        sums.append(bits @ weights[:, ::-1].transpose(0, 2, 3, 1).reshape(channels, count).T)
         weights[:] = 0
     return np.stack(sums, axis=1)

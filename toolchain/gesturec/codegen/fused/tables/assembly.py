@@ -9,6 +9,7 @@ from gesturec.codegen.fused.schedule import Operation, allocate
 from gesturec.codegen.fused.tables.lookup import Lookup
 
 MOST_POOLED, MOST_ADDED = 9, 8  # each takes a register
+_FEW = 4
 _INDICES, _OUTPUTS = "ip", "lr"
 _ROW, _PIXEL = 1, 2  # local labels
 
@@ -22,17 +23,25 @@ def write_reads(lookup: Lookup, channels: int, entry_bytes: int, bits: int, sign
         [f"mov {_INDICES}, r0", f"mov {_OUTPUTS}, r1", *([] if lookup.whole else SELECT_EVEN_BYTES)]
     )
     code.emit([*add("r1", lookup.pool_down.outputs * row_bytes, "r0"), code.store("r1", "end")])
-    code.loop(_ROW)
-    code.emit([f"mov r0, {_OUTPUTS}", *add("r0", row_bytes, "r1"), code.store("r0", "row_end")])
-    code.loop(_PIXEL)
+    # With few entries, registers are left to keep these three from pixel to pixel.
+    roomy = len(reads) <= _FEW
+    table, size, row_end = REGISTERS[-len(reads) - 3 : -len(reads)] if roomy else ("r0", "r1", "r0")
     loads = [
         f"ldrh {entry}, [{_INDICES}, #{2 * n}]" for entry, n in zip(entries, reads, strict=True)
     ]
-    code.emit([code.load("r0", "table"), *loads, *move("r1", entry_bytes)])
+    if roomy:
+        code.emit([f"mov {table}, r2", *move(size, entry_bytes)])
+    else:
+        loads = [code.load(table, "table"), *loads, *move(size, entry_bytes)]
+    code.loop(_ROW)
+    code.emit([f"mov {row_end}, {_OUTPUTS}", *add(row_end, row_bytes, "r1")])
+    code.emit([] if roomy else [code.store(row_end, "row_end")])
+    code.loop(_PIXEL)
     steps = [*add(_INDICES, 2 * lookup.pixel_step, "r2"), *add(_OUTPUTS, channels, "r2")]
-    code.emit([f"mla {entry}, {entry}, r1, r0" for entry in entries], steps)
+    code.emit(loads, [f"mla {entry}, {entry}, {size}, {table}" for entry in entries], steps)
     code.emit(*_combined(lookup.whole, len(reads), channels, bits, signed))
-    code.emit([code.load("r0", "row_end"), f"cmp {_OUTPUTS}, r0", f"bne {_PIXEL}b"])
+    code.emit([] if roomy else [code.load(row_end, "row_end")])
+    code.emit([f"cmp {_OUTPUTS}, {row_end}", f"bne {_PIXEL}b"])
     rest = lookup.row_step - lookup.pool_across.outputs * lookup.pixel_step
     code.emit([code.load("r0", "end"), *add(_INDICES, 2 * rest, "r1")])
     code.emit([f"cmp {_OUTPUTS}, r0", f"bne {_ROW}b"])
@@ -43,14 +52,16 @@ def write_reads(lookup: Lookup, channels: int, entry_bytes: int, bits: int, sign
 def pixel_price(whole: bool, reads: int, channels: int, signed: bool) -> tuple[float, int]:
     """Cycles and instructions for one output pixel."""
     groups = _combined(whole, reads, channels, 1, signed)
-    instructions = 7 + 2 * reads + sum(map(len, groups))
-    return instructions + 3 + len(groups) / 2 + (channels % 4 > 0) * channels / 4, instructions
+    instructions = (4 if reads <= _FEW else 7) + 2 * reads + sum(map(len, groups))
+    return instructions + (2 if reads <= _FEW else 3) + len(groups) / 2 + (
+        channels % 4 > 0
+    ) * channels / 4, instructions
 
 
 def _combined(whole: bool, reads: int, channels: int, bits: int, signed: bool) -> list[list[str]]:
     entries = REGISTERS[-reads:]
     operations = _maxima(entries, channels, signed) if whole else _sums(entries, channels, bits)
-    return allocate(list(operations), REGISTERS[1 if whole else 2 : -reads])
+    return allocate(list(operations), REGISTERS[1 if whole else 2 : -reads - 3 * (reads <= _FEW)])
 
 
 def _stores(register: str, channels: int, first: int) -> list[str]:

@@ -1,15 +1,27 @@
 """How a window of bits is cut into table indices, and where those lie in scratch."""
 
+from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 from gesturec.codegen.fused.windows import Axis
+
+_TALLEST_SPREAD = 3  # one multiplication spreads four values this many bits apart
+
+
+class Strip(NamedTuple):
+    """A word that holds a patch's height of some columns: each value's bits side by side, newest
+    row lowest. `loads` are (value in the row, count, first bit), `indices` (column, first bit)."""
+
+    loads: tuple[tuple[int, int, int], ...]
+    indices: tuple[tuple[int, int], ...]
 
 
 class Lookup(NamedTuple):
     """The convolution's axes, the rows and columns of one patch, and the pooling that follows.
 
-    Row y + 1 of the indices holds the patches that end on row y of the padded image. Where pooling
-    runs over the edge, the last row and column are repeated, which leaves every maximum as it is.
+    The indices form an image of their own. Where pooling runs over its edge, the last row and
+    column are repeated, which leaves every maximum as it is.
     """
 
     down: Axis
@@ -50,8 +62,13 @@ class Lookup(NamedTuple):
         return (self.across.reach - self.patch[1]) // self.step + 1 + self.extra_columns
 
     @property
+    def drop(self) -> int:
+        """The image rows from one row of indices to the next."""
+        return self.down.stride if self.patch[0] == self.down.taps else 1
+
+    @property
     def rows(self) -> int:
-        return 1 + self.down.reach + self.extra_rows * self.down.stride
+        return (self.down.reach - self.patch[0]) // self.drop + 1 + self.extra_rows
 
     @property
     def pixel_step(self) -> int:
@@ -60,7 +77,7 @@ class Lookup(NamedTuple):
 
     @property
     def row_step(self) -> int:
-        return self.pool_down.stride * self.down.stride * self.columns
+        return self.pool_down.stride * self.down.stride // self.drop * self.columns
 
     def corners(self) -> list[tuple[int, int]]:
         """Where each patch starts in the window. The last of a row may overlap the one before."""
@@ -72,6 +89,33 @@ class Lookup(NamedTuple):
         """The indices that the first output pixel reads: one a patch, or one a pooled pixel."""
         places = self.corners()
         if self.whole:
-            rows, columns = range(self.pool_down.taps), range(self.pool_across.taps)
-            places = [(row * self.down.stride, column) for row in rows for column in columns]
-        return [(self.patch[0] + top) * self.columns + left for top, left in places]
+            places = list(product(range(self.pool_down.taps), range(self.pool_across.taps)))
+        return [top * self.columns + left for top, left in places]
+
+
+@lru_cache(maxsize=1024)
+def strips(across: Axis, patch: tuple[int, int], step: int, depth: int) -> tuple[Strip, ...]:
+    """As few words as hold every patch of a row whole, each with a like share of them."""
+    height, width = patch
+    columns = (across.reach - width) // step + 1
+    count = -(-columns // ((32 // (height * depth) - width) // step + 1))
+    found = []
+    for n in range(count):
+        mine = range(n * columns // count, (n + 1) * columns // count)
+        left = (mine[0] * step - across.before) * depth
+        first, end = (
+            max(left, 0),
+            min((mine[-1] * step + width - across.before), across.extent) * depth,
+        )
+        starts = list(range(first, end - 3, 4)) if height <= _TALLEST_SPREAD else []
+        if starts and (end - first) % 4 > 1:
+            starts.append(end - 4)  # reads some values twice, to the same effect
+        loads = [(start, 4) for start in starts]
+        loads += [(value, 1) for value in range(starts[-1] + 4 if starts else first, end)]
+        found.append(
+            Strip(
+                tuple((value, size, (value - left) * height) for value, size in loads),
+                tuple((column, (column - mine[0]) * step * depth * height) for column in mine),
+            )
+        )
+    return tuple(found)

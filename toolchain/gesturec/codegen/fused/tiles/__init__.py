@@ -32,7 +32,7 @@ class _Band(NamedTuple):
     held: int
     calls: int
     cycles: float
-    code_bytes: int
+    code_bytes: float
     in_place: bool
 
 
@@ -45,7 +45,7 @@ def kernels(site: Site) -> Iterator[Kernel]:
         product = "depthwise" if geometry.kind == "depthwise" else product
         bands = list(_bands(site, geometry))
         options = (
-            tilings(geometry, product, price, site.stalls(1))
+            tilings(geometry, product, price, site.waits)
             if site.dsp
             else [portable_tiling(geometry, price)]
         )
@@ -59,10 +59,13 @@ def kernels(site: Site) -> Iterator[Kernel]:
                     f"{tiling.pixels}x{tiling.channels} tiles{_manner(geometry, band)}",
                     partial(_write, site, geometry, tiling, product, ending, band),
                     option.cycles + band.calls * option.call_cycles + band.cycles,
-                    site.stalls(fetched, jumps=8 + option.channels / 2),
+                    site.stalls(fetched, 8 + code / 200 + option.channels / 2, 0.09 * option.cycles)
+                    + option.conflict_stalls,
                     code + constants,
                     scratch_bytes=4 * band.held * geometry.row_words,
-                    stack_bytes=STACK_BYTES + (56 if band.rows else 24),
+                    stack_bytes=STACK_BYTES
+                    + (16 if geometry.narrow else 64 if band.rows else 40)
+                    + 48 * (not site.dsp),
                     in_place=band.in_place,
                 )
 
@@ -78,7 +81,9 @@ def _bands(site: Site, geometry: Geometry) -> Iterator[_Band]:
         yield _Band(None, 0, calls, 10 + 12 * calls, 12 + 20 * calls, False)
         return
     if geometry.kind == "gathered":
-        per_pixel, code = 5 + 2.4 * depth + (8 if site.source.zero_point else 0) * depth / 8, 220
+        per_pixel = 3 + (2.3 + bool(site.source.zero_point)) * depth
+        edges = len(stretches(site.axes[1]))
+        code = 90 + 3 * (1 + edges) * per_pixel
     elif depth % 4:
         per_pixel, code = 6 + 1.7 * depth + depth % 4, 110
     else:
@@ -124,7 +129,8 @@ def _write(
         ending=ending,
         band=band,
         stretches=stretches(geometry.down),
-        gathered=Axis.pair(layer, site.shape, site.result)[1],
+        gathered=site.axes[1],
+        gathered_stretches=stretches(site.axes[1]),
         weights=weights,
         kernel_row=weights[0, 0].size,
         constants=ending.constants(channels, borrowed, centre=geometry.narrow),

@@ -76,7 +76,7 @@ def geometries(site: Site) -> Iterator[Geometry]:
 def _widened_geometries(site: Site) -> Iterator[Geometry]:
     layer, (rows, columns, depth), channels = site.layer, site.shape, site.result[2]
     assert isinstance(layer, Windowed)
-    down, across = Axis.pair(layer, site.shape, site.result)
+    down, across = site.axes
     if isinstance(layer, DepthwiseConv) and depth > 1:
         if depth == channels and depth % 4 == 0:
             yield Geometry(down, across, depth, channels, "depthwise")

@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from gesturec.codegen.fused.listing import LONGEST_OFFSET
 from gesturec.codegen.fused.schedule import Product, pair_price
+from gesturec.codegen.fused.site import Waits
 from gesturec.codegen.fused.tiles.geometry import Geometry, Tiling, runs
 from gesturec.codegen.fused.windows import taps_inside
 
-_LOOP_CYCLES, _LOOP_BYTES = 7, 18
+_LOOP_CYCLES, _LOOP_BYTES = 7, 20
 _LARGEST_CODE = 3600  # more would not stay in a flash cache of 4 KB
 _SMALL_PASS_BYTES = 200
+_DRIVER_BYTES = 60
 
 
 class Priced(NamedTuple):
@@ -24,32 +26,38 @@ class Priced(NamedTuple):
     code_bytes: float
     weight_bytes: int
     channels: int  # with those that are computed twice
+    conflict_stalls: float = 0
 
 
 @lru_cache(maxsize=4096)
 def tilings(
-    geometry: Geometry, product: Product, ending: tuple[float, float], byte_stall: float
+    geometry: Geometry, product: Product, ending: tuple[float, float], waits: Waits
 ) -> tuple[Priced, ...]:
     """The fastest, the smallest and one between. `ending` is `Ending.price`."""
-    options = list(all_tilings(geometry, product, ending, byte_stall))
+    options = list(all_tilings(geometry, product, ending, waits))
     if not options:
         return ()
     return tuple(
         dict.fromkeys(
             min(
                 options,
-                key=lambda o: o.cycles + o.call_cycles + worth * (o.code_bytes + o.weight_bytes),
+                key=lambda o: (
+                    o.cycles
+                    + o.call_cycles
+                    + o.conflict_stalls
+                    + worth * (o.code_bytes + o.weight_bytes)
+                ),
             )
-            for worth in (byte_stall, 8, 1e6)
+            for worth in (waits.byte, 8, 1e6)
         )
     )
 
 
 def all_tilings(
-    geometry: Geometry, product: Product, ending: tuple[float, float], byte_stall: float
+    geometry: Geometry, product: Product, ending: tuple[float, float], waits: Waits
 ) -> Iterator[Priced]:
     for pixels, channels in _shapes(geometry):
-        yield from _unrollings(geometry, product, pixels, channels, ending, byte_stall)
+        yield from _unrollings(geometry, product, pixels, channels, ending, waits)
 
 
 def portable_tiling(geometry: Geometry, ending: tuple[float, float]) -> Priced:
@@ -58,10 +66,10 @@ def portable_tiling(geometry: Geometry, ending: tuple[float, float]) -> Priced:
     groups = -(-geometry.channels // size)
     taps = taps_inside(geometry.down) * taps_inside(geometry.across)
     pixels = geometry.down.outputs * geometry.across.outputs
-    per_tap = 55 if geometry.kind == "depthwise" else 22 + 27 * geometry.pairs
+    per_tap = 55 if geometry.kind == "depthwise" else 26 + 38 * geometry.pairs
     cycles = groups * (taps * per_tap + pixels * (40 + size * ending[0]))
     weights = groups * 4 * geometry.down.taps * geometry.across.taps * geometry.pairs
-    return Priced(Tiling(1, size, 1), cycles, 60, 420, weights, groups * size)
+    return Priced(Tiling(1, size, 1), cycles, 60, 560, weights, groups * size)
 
 
 def _shapes(geometry: Geometry) -> Iterator[tuple[int, int]]:
@@ -83,7 +91,7 @@ def _unrollings(
     pixels: int,
     channels: int,
     ending: tuple[float, float],
-    byte_stall: float,
+    waits: Waits,
 ) -> Iterator[Priced]:
     down, across, pairs = geometry.down, geometry.across, geometry.pairs
     reach = (pixels * across.stride + across.taps) * 4 * geometry.pixel_words
@@ -99,7 +107,7 @@ def _unrollings(
         pair_bytes += 4 * instructions
         around = 6 + run.pixels * channels * (1 + ending[0]) + channels * ending[1]
         row_cycles += run.count * around + (12 * run.count + 1 if run.count > 1 else 0)
-        code += 3.7 * around + (32 if run.count > 1 else 0)
+        code += 4 * around + (40 if run.count > 1 else 0)
         tiles += run.count
     groups = -(-geometry.channels // channels)
     loops_rows = down.outputs > 1
@@ -110,12 +118,19 @@ def _unrollings(
     call = 30 + groups * (
         15 * (groups > 1) + 3 * bool(geometry.channels % channels) + 8 * loops_rows
     )
-    code += 20 + 40 * (groups > 1) + 36 * loops_rows
+    code += 20 + 64 * (groups > 1) + 60 * loops_rows
     words = 1 if product == "depthwise" else channels // 2
     weights = groups * down.taps * across.taps * pairs * words * 4
 
     def priced(tiling: Tiling, cycles: float, size: float) -> Priced:
-        return Priced(tiling, fixed + cycles, call, code + size, weights, groups * channels)
+        # In each cache set that holds two lines of code, weights and code evict each other.
+        crowded = (
+            max(0, (code + size + _DRIVER_BYTES) / waits.way_bytes - 1) if waits.way_bytes else 0
+        )
+        conflicts = crowded * weights * down.outputs * (waits.byte + waits.jump / 12)
+        return Priced(
+            tiling, fixed + cycles, call, code + size, weights, groups * channels, conflicts
+        )
 
     whole = pairs * pair_bytes
     fits = reach + (down.taps - 1) * 4 * geometry.row_words <= LONGEST_OFFSET
@@ -128,7 +143,7 @@ def _unrollings(
         yield priced(Tiling(pixels, channels, pairs), outer, whole + outer_bytes)
     # A longer pass saves loop cycles, and costs the wait for its code.
     passes = _LOOP_CYCLES * kernel_rows * tiles * pairs
-    balanced = min(math.sqrt(passes / (pair_bytes * (byte_stall + 0.02))), 1900 / pair_bytes)
+    balanced = min(math.sqrt(passes / (pair_bytes * (waits.byte + 0.02))), 1900 / pair_bytes)
     for longest in {int(balanced), int(_SMALL_PASS_BYTES / pair_bytes)} if pairs > 2 else ():
         least = 2 if geometry.narrow else 1  # a word of int8 inputs is two pairs
         longest = max(1, min(longest, pairs // 2) // least)
