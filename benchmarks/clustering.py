@@ -1,4 +1,4 @@
-"""How well gestures are found without labels, for people whom the model has never seen.
+r"""How well gestures are found without labels, for people whom the model has never seen.
 
     python benchmarks/clustering.py pendigits-orig.tra pendigits-orig.tes \
         --digilets digilets.csv --mmg finger.csv [--fixed] [--only digits rejection] [--keep DIR]
@@ -26,6 +26,7 @@ from gesturec.learn.recipe import train_trial
 from gesturec.model import digest, load
 from gesturec.pipeline.folder import RunFolder
 from gesturec.pipeline.results import RunResult
+from targets import Targets
 
 GESTURES = 720
 DIGITS = list("123456789")
@@ -34,15 +35,15 @@ LIMITS = {"max_weights": "6.13kB", "max_ram": "2.69kB", "max_latency": "0.55ms"}
 FIXED_NETWORK = spaces.starting_points("best")[4] | {"hidden_units": 24}
 CORRELATED_TRIALS = 20
 CORRELATED_EFFORT = 0.3
+TARGETS = Targets()
 
 
 def show(name: str, value: float, least: float | None = None, most: float | None = None) -> None:
-    verdict = ""
+    print(f"{name}: {value:.4g}", flush=True)
     if least is not None:
-        verdict = f"at least {least:g}: {'met' if value >= least else 'MISSED'}"
+        TARGETS.at_least(name, least, value, "{:.4g}")
     if most is not None:
-        verdict = f"at most {most:g}: {'met' if value <= most else 'MISSED'}"
-    print(f"{name:<58}{value:>10.4g}  {verdict}", flush=True)
+        TARGETS.at_most(name, most, value, "{:.4g}")
 
 
 @cache
@@ -224,6 +225,7 @@ def main() -> None:
         )
         for part in given.only:
             getattr(benchmark, part)()
+    TARGETS.conclude()
 
 
 if __name__ == "__main__":

@@ -6,6 +6,8 @@ import numpy as np
 import scipy.linalg
 from sklearn.cluster import KMeans
 
+from gesturec.learn.styles import reunited
+
 MAX_AUTO_CLUSTERS = 40
 _LEAST_AUTO_SIZE = 5
 _NEIGHBOURS = 10
@@ -18,13 +20,27 @@ def joined(embeddings: Sequence[np.ndarray]) -> np.ndarray:
     return np.concatenate(embeddings, axis=1) / np.float32(np.sqrt(len(embeddings)))
 
 
-def spectral_clusters(vectors: np.ndarray, count: int) -> np.ndarray:
+def agreed_clusters(
+    embeddings: Sequence[np.ndarray], count: int, people: np.ndarray | None
+) -> tuple[np.ndarray, tuple[float, ...]]:
+    """The clusters of all embeddings together, and how well each alone finds them again."""
+    found = spectral_clusters(joined(embeddings), count, people)
+    opinions = [spectral_clusters(embedding, count, people) for embedding in embeddings]
+    return found, stability(found, opinions, count)
+
+
+def spectral_clusters(
+    vectors: np.ndarray, count: int, people: np.ndarray | None = None
+) -> np.ndarray:
     """The cluster of each unit vector, numbered from the largest cluster down."""
     size = len(vectors) / count
     neighbours = max(min(_NEIGHBOURS, size / 2), _NEIGHBOUR_SHARE * size)
-    _, modes = _slowest_modes(vectors, neighbours, count)
+    graph = _graph(vectors, neighbours)
+    _, modes = _slowest_modes(graph, count)
     modes /= np.linalg.norm(modes, axis=1, keepdims=True) + 1e-12
     clusters = KMeans(count, n_init=10, random_state=0).fit_predict(modes)
+    if people is not None:
+        clusters = reunited(clusters, vectors, graph, np.unique(people, return_inverse=True)[1])
     return np.argsort(np.argsort(-np.bincount(clusters), kind="stable"))[clusters]
 
 
@@ -38,7 +54,7 @@ def natural_count(vectors: np.ndarray) -> int:
         return min(2, len(vectors))
     jumps = np.zeros(most - 1)
     for share in (0.02, 0.04, 0.06):
-        costs, _ = _slowest_modes(vectors, max(share * len(vectors), 100 * share), most + 1)
+        costs, _ = _slowest_modes(_graph(vectors, share * max(len(vectors), 100)), most + 1)
         jumps += np.diff(np.log(costs[1:].clip(1e-6)))
     return 2 + int(jumps.argmax())
 
@@ -53,10 +69,8 @@ def stability(clusters: np.ndarray, others: Sequence[np.ndarray], count: int) ->
     return tuple(np.mean(overlaps, axis=0).round(3).tolist())
 
 
-def _slowest_modes(
-    vectors: np.ndarray, neighbours: float, count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The least eigenvalues of the normalised Laplacian, rising, and their eigenvectors."""
+def _graph(vectors: np.ndarray, neighbours: float) -> np.ndarray:
+    """The weight of the edge between each two gestures."""
     likeness = vectors @ vectors.T
     far = np.exp(4 * (likeness - 1))
     np.fill_diagonal(likeness, -2)
@@ -65,7 +79,11 @@ def _slowest_modes(
     edge = np.partition(likeness, -reach, axis=1)[:, -reach, None]
     near = (likeness >= edge - 1e-6).astype(np.float32)
     near /= near.sum(axis=1, keepdims=True)
-    weights = (near + near.T) / 2 + far * (_FAR_WEIGHT / far.sum(axis=1).mean())
-    scales = weights.sum(axis=1) ** -0.5
-    laplacian = np.eye(len(vectors), dtype=np.float32) - weights * scales * scales[:, None]
+    return (near + near.T) / 2 + far * (_FAR_WEIGHT / far.sum(axis=1).mean())
+
+
+def _slowest_modes(graph: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The least eigenvalues of the normalised Laplacian, rising, and their eigenvectors."""
+    scales = graph.sum(axis=1) ** -0.5
+    laplacian = np.eye(len(graph), dtype=np.float32) - graph * scales * scales[:, None]
     return scipy.linalg.eigh(laplacian, subset_by_index=[0, count - 1])

@@ -163,7 +163,7 @@ class _Weights(nn.Module):
         self.register_buffer("step", None)
 
     def forward(self, tensor: Tensor, pool: MaxPool | None) -> Tensor:
-        weights = self.weights
+        weights: Tensor = self.weights
         if self.step is not None:
             weights = _to_steps(weights.clamp(-127 * self.step, 127 * self.step), self.step)
         sums = _weighted_sums(self._layer, tensor, weights, None if self._batch_norm else self.bias)
@@ -232,7 +232,7 @@ def _run_unweighted(layer: Layer, tensor: Tensor, *others: Tensor) -> Tensor:
         )
         return sums / counts
     if isinstance(layer, Normalize):
-        return functional.normalize(tensor, dim=(1, 2, 3))
+        return functional.normalize(tensor.flatten(1)).view(tensor.shape)
     if isinstance(layer, Add):
         return tensor + others[0]
     raise TypeError(f"a {layer.kind} layer cannot be trained")

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from gesturec.convert.scales import Scheme, tensor_quantization
 from gesturec.data import Dataset, split
 from gesturec.learn import clustering
-from gesturec.learn.descent import Advance, reproducible
+from gesturec.learn.descent import reproducible
 from gesturec.learn.lesson import CERTAIN, Examples, Inputs, Lesson
 from gesturec.learn.material import Material, material_of
 from gesturec.learn.spaces import Recipe, check_request, input_shape
@@ -56,20 +56,45 @@ def prepare(
         sample = _sample(len(dataset), min(_MAX_GESTURES, _MAX_GESTURE_VALUES // size), rng)
         dataset = dataset.without_labels().select(sample)
         real = dataset.inputs(front_end, shape)
-        inputs = _inputs(real, front_end, shape, quantization)
-        packed = inputs.pack(real)
-        different = len(np.unique(packed, axis=0))
-        _check_variety(different, clusters)
-        gestures = Examples(packed, np.zeros((len(real), 0), np.uint8), np.zeros(len(real), bool))
-        if len(real) >= _LEAST_TO_HOLD_OUT * (2 if clusters == "auto" else max(clusters, 2)):
-            gestures.held_out[split(dataset, _HELD_OUT_SHARE, seed)[1]] = True
-        count = different if clusters == "auto" else clusters
-        lesson = Lesson(recipe, quantization, inputs, count, (), gestures, *[gestures[:0]] * 2)
+        lesson = _untaught(dataset, real, front_end, recipe, clusters, quantization, seed)
         if recipe == "paper" and clusters != "auto":
             return lesson
+
         material = material_of(dataset, real, front_end)
+        studied = _sample(len(material), _MAX_GRAPH_SIZE, rng)
+        people = np.array(dataset.users)[studied] if dataset.users else None
         with progress("Teacher", Teacher.steps(effort)) as advance:
-            return _taught(lesson, material, clusters == "auto", rng, effort, device, advance)
+            teacher = Teacher(material.select(studied), rng, effort, device)
+            embeddings = teacher.embeddings(advance)
+            if clusters == "auto":
+                natural = clustering.natural_count(clustering.joined(embeddings))
+                lesson = replace(lesson, clusters=min(lesson.clusters, natural))
+            if recipe == "paper":
+                return lesson
+            found, stability = clustering.agreed_clusters(embeddings, lesson.clusters, people)
+            namer = teacher.namer(found, lesson.clusters, advance)
+            return _rendered(replace(lesson, stability=stability), material, namer, rng, effort)
+
+
+def _untaught(
+    dataset: Dataset,
+    real: np.ndarray,
+    front_end: FrontEnd,
+    recipe: Recipe,
+    clusters: int | Literal["auto"],
+    quantization: Scheme,
+    seed: int,
+) -> Lesson:
+    """The gestures alone. With `auto`, its number of clusters is the most that there can be."""
+    inputs = _inputs(real, front_end, real.shape[1:], quantization)
+    packed = inputs.pack(real)
+    different = len(np.unique(packed, axis=0))
+    _check_variety(different, clusters)
+    gestures = Examples(packed, np.zeros((len(real), 0), np.uint8), np.zeros(len(real), bool))
+    if len(real) >= _LEAST_TO_HOLD_OUT * (2 if clusters == "auto" else clusters):
+        gestures.held_out[split(dataset, _HELD_OUT_SHARE, seed)[1]] = True
+    count = different if clusters == "auto" else clusters
+    return Lesson(recipe, quantization, inputs, count, (), gestures, gestures[:0], gestures[:0])
 
 
 def _check_variety(different: int, clusters: int | str) -> None:
@@ -89,32 +114,6 @@ def _inputs(real: np.ndarray, front_end: FrontEnd, shape: Shape, scheme: Scheme)
     binary = isinstance(front_end, FoilFrontEnd)
     form = Quantization() if binary else tensor_quantization(real, scheme)
     return Inputs(front_end, shape, form, float(real.min()), float(real.max()))
-
-
-def _taught(
-    lesson: Lesson,
-    material: Material,
-    auto: bool,
-    rng: Generator,
-    effort: float,
-    device: str,
-    advance: Advance,
-) -> Lesson:
-    """With `auto`, `lesson.clusters` is only the most that there can be."""
-    studied = _sample(len(material), _MAX_GRAPH_SIZE, rng)
-    teacher = Teacher(material.select(studied), rng, effort, device)
-    embeddings = teacher.embeddings(advance)
-    vectors = clustering.joined(embeddings)
-    count = min(lesson.clusters, clustering.natural_count(vectors)) if auto else lesson.clusters
-    if lesson.recipe == "paper":
-        return replace(lesson, clusters=count)
-
-    found = clustering.spectral_clusters(vectors, count)
-    opinions = [clustering.spectral_clusters(embedding, count) for embedding in embeddings]
-    stability = clustering.stability(found, opinions, count)
-    namer = teacher.namer(found, count, advance)
-    lesson = replace(lesson, clusters=count, stability=stability)
-    return _rendered(lesson, material, namer, rng, effort)
 
 
 def _rendered(

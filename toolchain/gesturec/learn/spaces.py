@@ -104,7 +104,7 @@ def space(recipe: Recipe) -> Space:
 def starting_points(recipe: Recipe) -> list[Config]:
     """Networks known to train well, from small to large."""
     _check_recipe(recipe)
-    networks = [
+    networks: list[Config] = [
         {"family": "dae", "dense1_units": 16, "dense2": False},
         _cae((8, 1, "same", "3/2"), (8, 1, "valid", "2/2"), hidden=16),
         _cae((8, 1, "same", "3/2"), (16, 1, "valid", "2/2"), hidden=24),

@@ -24,7 +24,7 @@ from gesturec_nas.space import Config
 
 _BATCH = 128
 _TRIAL_SECONDS = 8
-_FINISH_SECONDS = 40
+_FINISH_SECONDS = 32
 _LEAST_STEPS = 40
 _RUNGS = (0.3, 0.6)  # shares of a trial's steps; pruning follows the first
 _WRAP_UP = 0.05
