@@ -541,17 +541,20 @@ GK_INLINE void gk_normalize(const int8_t *input, int8_t *output, int32_t size, i
     uint32_t length = 0u;
     int32_t gain;
 
+    GK_UNROLL(1)
     for (int32_t i = 0; i < size; i++) {
         const int32_t square = (input[i] - zero_point) * (input[i] - zero_point);
 
         squares += (uint32_t)square * 256u;
     }
+    GK_UNROLL(1)
     for (uint32_t bit = 0x8000u; bit != 0u; bit >>= 1u) {
         if (((length + bit) * (length + bit)) <= squares) {
             length += bit;
         }
     }
     gain = (127 * 0x100000) / gk_max((int32_t)length, 1);
+    GK_UNROLL(1)
     for (int32_t i = 0; i < size; i++) {
         output[i] = gk_clamp(gk_shift(((input[i] - zero_point) * gain) + 0x8000, 16), low, high);
     }

@@ -49,7 +49,7 @@ def _search_price(classifier: Classifier, dsp: bool) -> tuple[float, float, int]
     else:
         per_word, per_odd, word_code = 4.8, 6, 18
     each = words * per_word + odd * per_odd
-    cycles = 24 + count * (each + 10) + squared * each * 0.8
+    cycles = 24 + count * (each + 12) + squared * each * 0.8
     unrolled = (words if size <= _LONGEST_HELD else 2 + words % 2) + odd / 2
     code = 70 + 16 * together + unrolled * word_code * (together + 0.7 * squared)
     return cycles, code, count * (aligned(size) + 4 * squared)

@@ -73,7 +73,7 @@ def store_word(target: str, word: str, count: int) -> str:
 
 
 def narrow(even: str, odd: str, to_signed: str, bits: int) -> list[str]:
-    """Assembly that leaves four outputs in `even`. An exclusive or with `to_signed` gives the sums."""
+    """Assembly that leaves four outputs in `even`. A word xor `to_signed` is its sums."""
     lines = [f"eor {word}, {word}, {to_signed}" for word in (even, odd)]
     lines += [f"usat16 {word}, #{7 + bits}, {word}" for word in (even, odd)]
     lines += [f"lsr {even}, {even}, #{bits}"] if bits else []

@@ -29,7 +29,7 @@ def kernels(site: Site) -> Iterator[Kernel]:
 
     pixels = site.output_size // layer.channels
     rows = layer.window[0] if isinstance(layer, Windowed) else 0
-    per_mac = (8 if site.dsp else 12) + bool(site.source.zero_point)
+    per_mac = (7.3 if site.dsp else 11) + bool(site.source.zero_point)
     cycles = pixels * layer.weights.size * per_mac
     cycles += site.output_size * (12 + 14 * rows + finish.cycles)
     flash = layer.weights.size + finish.table_bytes + finish.code_bytes + (260 if rows else 80)

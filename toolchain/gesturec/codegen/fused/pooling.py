@@ -32,14 +32,14 @@ def kernels(site: Site) -> Iterator[Kernel]:
     taps, pixels = taps_inside(down) * taps_inside(across), down.outputs * across.outputs
     rows = taps_inside(down) * across.outputs
     padded = down.padded + across.padded
-    per_tap, per_row, per_output = (8, 8, 12) if site.dsp else (9, 8, 18)
-    per_output += (14 if site.dsp else 60) * isinstance(layer, AveragePool)
+    per_tap, per_row, per_output = (8, 5, 8) if site.dsp else (9, 8, 18)
+    per_output += (8 if site.dsp else 60) * isinstance(layer, AveragePool)
     cycles = (
         30
-        + pixels * (12 + 8 * padded)
+        + pixels * (6 + 10 * padded)
         + channels * (taps * per_tap + rows * per_row + pixels * per_output)
     )
-    code = 150 + 50 * padded
+    code = 110 + 40 * padded
     yield Kernel(
         "plain loops",
         partial(_write, site, False),

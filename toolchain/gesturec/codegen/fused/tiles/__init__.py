@@ -19,7 +19,7 @@ from gesturec.codegen.fused.tiles.geometry import (
     packed_weights,
 )
 from gesturec.codegen.fused.tiles.pricing import portable_tiling, tilings
-from gesturec.codegen.fused.windows import Axis, stretches
+from gesturec.codegen.fused.windows import stretches
 from gesturec.codegen.kernel import Code, Kernel, fetched_in_passes
 from gesturec.codegen.text import render_code
 from gesturec.model import Conv, DepthwiseConv
