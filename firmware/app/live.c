@@ -41,14 +41,6 @@ void live_set_mode(live_mode wanted)
     }
 }
 
-static void flush_scans(void)
-{
-    if (packer.bits != 0u) {
-        frame_send(&packer.packed, gestures, EVENT_SCANS);
-        packer.bits = 0u;
-    }
-}
-
 static void stream_scan(const uint16_t *counts)
 {
     static uint16_t before[SENSOR_WIDTH];
@@ -57,7 +49,9 @@ static void stream_scan(const uint16_t *counts)
     next_scan += lost;
     if ((lost != 0u) || (packer.bits == 0u) ||
         !scan_packer_add(&packer, counts, before, SENSOR_WIDTH)) {
-        flush_scans();
+        if (packer.bits != 0u) {
+            frame_send(&packer.packed, gestures, EVENT_SCANS);
+        }
         scan_packer_start(&packer, next_scan);
         (void)scan_packer_add(&packer, counts, NULL, SENSOR_WIDTH);
     }
@@ -89,16 +83,27 @@ static void put_ink(frame *event)
 static void send_gesture(int32_t answer, uint32_t cycles)
 {
     const char *const name = recogniser_name(answer);
-    frame *const event = &packer.packed; /* free once the scans are out */
-    flush_scans();
+    frame *const event = &packer.packed; /* idle in this mode */
     event->size = 0u;
     frame_put(event, 4u, cycles);
     frame_put(event, 2u, (uint32_t)answer);
     frame_put_text(event, name, MAX_NAME);
     frame_put(event, 1u, 0u);
     put_ink(event);
-    gestures++;
     frame_send(event, gestures, EVENT_GESTURE);
+}
+
+static void answer_gesture(uint32_t start)
+{
+    sensor_image(recogniser_input);
+    const int32_t answer = recogniser_run();
+    const uint32_t cycles = board_cycles() - start;
+    if (mode == LIVE_TEXT) {
+        print_line((answer == GESTURE_UNKNOWN) ? "?" : recogniser_name(answer));
+    } else {
+        send_gesture(answer, cycles);
+    }
+    recogniser_adapt();
 }
 
 void live_poll(void)
@@ -114,17 +119,10 @@ void live_poll(void)
     bool ended = false;
     (void)sensor_feed(counts, SENSOR_WIDTH, &ended);
     if (ended) {
-        sensor_image(recogniser_input);
-        const int32_t answer = recogniser_run();
-        const uint32_t cycles = board_cycles() - start;
-        if (mode == LIVE_TEXT) {
-            print_line((answer == GESTURE_UNKNOWN) ? "?" : recogniser_name(answer));
-        } else {
-            send_gesture(answer, cycles);
-        }
-        /* A flash write would lose scans of a recording. */
+        gestures++;
+        /* A recording only counts gestures: the time to answer one would cost it scans. */
         if (mode != LIVE_SCANS) {
-            recogniser_adapt();
+            answer_gesture(start);
         }
     }
 }

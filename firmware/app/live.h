@@ -6,7 +6,7 @@ typedef enum {
     LIVE_OFF,      /* a host has the front end and the model to itself */
     LIVE_TEXT,     /* no host: each result is a line of text */
     LIVE_GESTURES, /* each result is an event */
-    LIVE_SCANS     /* so is each batch of raw scans */
+    LIVE_SCANS     /* no results: each batch of raw scans is an event */
 } live_mode;
 
 /* Asking for the present mode changes nothing. */

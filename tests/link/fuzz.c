@@ -1,4 +1,4 @@
-/* Feeds the application seeded junk, damaged frames and sound frames with any content. */
+/* Feeds the application seeded junk, damaged frames and valid frames with any content. */
 #include <stdio.h>
 #include <stdlib.h>
 

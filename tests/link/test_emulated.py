@@ -126,8 +126,10 @@ def test_recording_at_the_real_baud_rate_loses_no_scan(firmware):
     port = open_emulated(firmware.elf, DEPLOYMENT.board, scans=scans, byte_by_byte=True)
     assert gesturec.record("raw.csv", port=port, count=1).lost_scans == 0
     recorded, end = data.read("raw.csv").recording.scans, data.trace(scans, FOIL).ends[0] + 1
-    assert len(recorded) > end - 100
-    assert np.array_equal(recorded, scans[end - len(recorded) : end])
+    first = (scans == recorded[-1]).all(axis=1).argmax() + 1 - len(recorded)
+    assert 0 <= first < 100
+    assert first + len(recorded) >= end
+    assert np.array_equal(recorded, scans[first : first + len(recorded)])
 
 
 def test_monitor_shows_what_is_drawn_on_the_foil(small, firmware):

@@ -78,6 +78,12 @@ def test_monitor_names_enrolled_gestures_and_outlasts_a_reset(encoder):
     assert result.interrupted
 
 
+def test_monitor_tells_of_a_result_that_the_line_lost(board, capsys):
+    port = playing(board, SCANS, keep=lambda frame: frame[:2] != (2, Event.GESTURE))
+    gesturec.monitor(port=port, count=3)
+    assert "Results lost on the line: 1" in capsys.readouterr().err
+
+
 def test_live_matches_move_a_prototype_that_follows(encoder):
     board = HostBoard(encoder)
     teach(encoder, board, {"any": Examples(IMAGES[:1])})
@@ -91,7 +97,9 @@ def test_live_matches_move_a_prototype_that_follows(encoder):
 def test_record_saves_the_very_scans_and_adds_to_its_file(board, tmp_path):
     path = tmp_path / "My Project (ü)" / "raw.csv"
     assert gesturec.record(path, port=playing(board, SCANS), label='a,"b', count=3).gestures == 3
-    assert np.array_equal(data.read(path).recording.scans, SCANS[: TRACE.ends[2] + 1])
+    recorded = data.read(path).recording.scans
+    assert TRACE.ends[2] < len(recorded) < TRACE.ends[2] + 20
+    assert np.array_equal(recorded, SCANS[: len(recorded)])
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().strip().replace(b"\n", b"\r\n"))
     gesturec.record(path, port=playing(board, SCANS), label="NA", count=1)
     assert data.read(path).labels == ('a,"b',) * 3 + ("NA",)
@@ -120,6 +128,12 @@ def test_ctrl_c_keeps_every_finished_gesture_and_no_half_one(board):
     assert np.array_equal(images_in("raw.csv"), IMAGES[:2])
 
 
+def test_a_gesture_that_is_still_ending_at_ctrl_c_is_kept(board):
+    lifted = TRACE.spans[0, 1] + 5
+    port = playing(board, SCANS[:lifted], ctrl_c, SCANS[lifted : STARTS[1]])
+    assert gesturec.record("raw.csv", port=port).gestures == 1
+
+
 def test_a_pulled_cable_keeps_every_finished_gesture(board):
     with pytest.raises(MissingTool, match=r"disconnected.*saved in raw\.csv: 2"):
         gesturec.record("raw.csv", port=playing(board, SCANS[: STARTS[2] + 60], unplug))
@@ -132,14 +146,17 @@ def test_a_gesture_cut_by_a_reset_is_left_out(board):
     assert len(images_in("raw.csv")) == 2
 
 
-def test_gestures_are_saved_though_their_events_are_lost(board):
+def test_gestures_are_saved_though_the_frames_that_end_them_are_lost(board):
+    counts_seen = {0}
+
     def keep(frame):
-        first_batch = frame.kind == Event.SCANS and frame.payload[:4] == bytes(4)
-        return frame.kind != Event.GESTURE and not first_batch
+        ends_one = frame.kind == Event.SCANS and frame.sequence not in counts_seen
+        counts_seen.update([frame.sequence] * ends_one)
+        return not ends_one
 
     result = gesturec.record("raw.csv", port=playing(board, SCANS, keep=keep), count=4)
     assert len(images_in("raw.csv")) == 4
-    assert 0 < result.lost_scans < 20
+    assert 4 <= result.lost_scans < 60
 
 
 @pytest.mark.parametrize("name", ["strokes.csv", "raw.csv.gz"])

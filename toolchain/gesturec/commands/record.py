@@ -10,7 +10,7 @@ from gesturec.board import DEFAULT_BOARD, Board
 from gesturec.errors import MissingTool
 from gesturec.files import PathLike
 from gesturec.link.connection import Port, connect
-from gesturec.link.live import Restarted, Scans, Unreported, listen, stop_on_ctrl_c
+from gesturec.link.live import Scans, listen, stop_on_ctrl_c
 from gesturec.link.recording_file import RecordingFile
 from gesturec.model import FoilFrontEnd
 from gesturec.model.foil_settings import SCAN_RATE
@@ -48,19 +48,19 @@ def record(
         note(f"Recording from the {identity.device}. Draw on the foil; Ctrl-C stops.")
         try:
             for event in events:
-                if isinstance(event, Scans):
-                    pending.extend(event.counts)
-                    lost += event.lost
-                elif isinstance(event, Restarted):
+                if not isinstance(event, Scans):
                     pending.clear()
                     note("The board has reset: draw the last gesture again if it was not saved")
-                elif pending:
+                    continue
+                pending.extend(event.counts)
+                lost += event.lost
+                if event.ended:
                     file.append(np.array(pending))
                     pending.clear()
-                    saved += event.count if isinstance(event, Unreported) else 1
+                    saved += event.ended
                     note(f"Saved gesture {saved}")
-                    if count is not None and saved >= count:
-                        break
+                if count is not None and saved >= count:
+                    break
         except MissingTool as error:
             raise MissingTool(f"{error}. Gestures saved in {file.path}: {saved}") from error
     return Recorded(file.path, saved, lost, stop.is_set())

@@ -1,5 +1,6 @@
 """Listening to a board's live chain: each gesture it recognises, and its raw scans."""
 
+import math
 import signal
 import struct
 import threading
@@ -16,6 +17,8 @@ from gesturec.link.protocol import UNKNOWN_CLASS, Command, Event, FrontEndKind, 
 
 # Asking again shows a reset or a pulled cable, which silence alone would not.
 _ASK_AGAIN_SECONDS = 0.25
+# A gesture ends some time after the finger leaves, which may be just before Ctrl-C.
+_LINGER_SECONDS = 0.5
 _MIDDLE_COUNT = 512
 _CODE_ORDER = 3
 
@@ -31,10 +34,11 @@ class LiveGesture:
 
 @dataclass(frozen=True, eq=False)
 class Scans:
-    """`lost` scans are missing just before these."""
+    """`lost` scans are missing just before these, and `ended` gestures are complete with them."""
 
     counts: np.ndarray
     lost: int
+    ended: int
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,8 @@ LiveEvent = LiveGesture | Scans | Unreported | Restarted
 
 
 def listen(connection: Connection, stop: threading.Event, scans: bool) -> Iterator[LiveEvent]:
-    """Events in order until `stop` is set. All that arrived are given before any error."""
+    """Raw scans, or else results, until just after `stop` is set. All that arrived are given
+    before any error."""
     if connection.identity.front_end != FrontEndKind.FOIL:
         raise InputError(
             f"the board on {connection.name} runs a model without a foil, so it has no live "
@@ -63,10 +68,12 @@ def listen(connection: Connection, stop: threading.Event, scans: bool) -> Iterat
 
 
 def _events(connection: Connection, stop: threading.Event, scans: bool) -> Iterator[LiveEvent]:
-    decoder, ask_at = _Decoder(connection.identity), 0.0
+    decoder, ask_at, stop_at = _Decoder(connection.identity), 0.0, math.inf
     while True:
+        if stop.is_set():
+            stop_at = min(stop_at, connection.clock() + _LINGER_SECONDS)
         # The answer to a last request comes after every event that the board had sent.
-        stopping = stop.is_set()
+        stopping = connection.clock() >= stop_at
         try:
             if stopping or connection.clock() >= ask_at:
                 connection.request(Command.LISTEN, bytes((scans,)))
@@ -109,11 +116,13 @@ class _Decoder:
     def drain(self, connection: Connection) -> Iterator[LiveEvent]:
         while connection.events:
             frame = connection.events.popleft()
-            is_gesture = frame.kind == Event.GESTURE
-            if missed := (frame.sequence - self._gestures - is_gesture) % 256:
-                yield Unreported(missed)
-            self._gestures = frame.sequence
-            yield self._gesture(frame) if is_gesture else self._scans(frame)
+            ended, self._gestures = (frame.sequence - self._gestures) % 256, frame.sequence
+            if frame.kind == Event.SCANS:
+                yield self._scans(frame, ended)
+                continue
+            if ended > 1:
+                yield Unreported(ended - 1)
+            yield self._gesture(frame)
 
     def _gesture(self, frame: Frame) -> LiveGesture:
         cycles, found = struct.unpack_from("<IH", frame.payload)
@@ -123,10 +132,10 @@ class _Decoder:
         text = None if found == UNKNOWN_CLASS else name.decode(errors="replace")
         return LiveGesture(text, cycles, image.reshape(rows, columns))
 
-    def _scans(self, frame: Frame) -> Scans:
+    def _scans(self, frame: Frame, ended: int) -> Scans:
         first = int.from_bytes(frame.payload[:4], "little")
         electrodes = self._identity.foil_rows + self._identity.foil_columns
-        scans = Scans(_unpack_scans(frame.payload[4:], electrodes), first - self._next_scan)
+        scans = Scans(_unpack_scans(frame.payload[4:], electrodes), first - self._next_scan, ended)
         self._next_scan = first + len(scans.counts)
         return scans
 
