@@ -66,7 +66,10 @@ def calls_for(site: Site, per_channel: bool) -> Iterator[Call]:
 def _fully_connected(site: Site, per_channel: bool) -> Call:
     # Version 5 takes one factor a call, and a call for each channel beats a 1x1 convolution.
     rows = (0, site.output_size) if per_channel else divmod(site.output_size, 2)
-    counts = (1, *_nested(rows, (1, *divmod(site.input_size, 4))))
+    words, rest = divmod(site.input_size, 4)
+    # Rows of weights that are not whole words long make most loads unaligned.
+    unaligned = _nested([site.output_size * words], (rest % 2, rest == 2))
+    counts = (1, *_nested(rows, (1, words, rest)), *unaligned)
     return Call(FULLY_CONNECTED, "dense by channel" if per_channel else "dense", counts)
 
 
@@ -109,9 +112,10 @@ def _depthwise(site: Site, layer: Windowed) -> Call:
         counts = (1, pixels, *widening, *products)
         return Call(function, "depthwise im2col", counts, pixels, 2 * channels * taps)
     path = "depthwise" if multiple % 4 else "depthwise by fours"
-    return Call(
-        function, path, (1, pixels, pixels * site.shape[2], *_nested([channels], loops)), pixels
-    )
+    # zig unrolls the loop along a window's row four times.
+    unrolled = sum(_spans(site, layer, 0)) * sum(span // 4 for span in _spans(site, layer, 1))
+    counts = (1, pixels, pixels * site.shape[2], *_nested([channels], (*loops, unrolled)))
+    return Call(function, path, counts, pixels)
 
 
 def _pool(site: Site, layer: Windowed) -> Call:
@@ -128,16 +132,14 @@ def _pool(site: Site, layer: Windowed) -> Call:
 
 def _inside(site: Site, layer: Windowed) -> tuple[int, int]:
     """Over all outputs, the window rows and the taps that lie inside the image."""
-    down, across = (
-        sum(
-            min(start + layer.window[axis], site.shape[axis]) - max(start, 0)
-            for start in range(
-                -before, site.result[axis] * layer.stride[axis] - before, layer.stride[axis]
-            )
-        )
-        for axis, before in enumerate(layer.padding[::2])
-    )
+    down, across = (sum(_spans(site, layer, axis)) for axis in (0, 1))
     return down * site.result[1], down * across
+
+
+def _spans(site: Site, layer: Windowed, axis: int) -> list[int]:
+    """How much of each window along an axis lies inside the image."""
+    starts = (n * layer.stride[axis] - layer.padding[2 * axis] for n in range(site.result[axis]))
+    return [min(start + layer.window[axis], site.shape[axis]) - max(start, 0) for start in starts]
 
 
 def _copying(size: int) -> tuple[int, ...]:

@@ -9,7 +9,7 @@ from operator import mul
 from gesturec.board import Board
 from gesturec.codegen.cmsis_nn.calls import Call
 from gesturec.codegen.fused.site import Site
-from gesturec.codegen.kernel import fetched_in_passes, flash_stalls, has_dsp
+from gesturec.codegen.kernel import fetched_in_passes, has_dsp
 
 PRICES_FILE = "prices.json"
 _INNER_LOOP_BYTES = 900  # of code, which shares the cache with the constants
@@ -35,7 +35,9 @@ def stall_counts(site: Site, call: Call, constant_bytes: int, cycles: float) -> 
     lost = fetched_in_passes(site.board, hot, call.passes) - hot
     uncached = cycles if timing and not timing.cache_bytes else 0
     fetched = _INNER_LOOP_BYTES, _INNER_LOOP_BYTES * first, constant_bytes, lost, uncached
-    return [flash_stalls(site.board, size) for size in fetched]
+    # The library reads several rows at once, which leaves the prefetch buffer little to do.
+    stall_a_byte = timing.miss_cycles(sequential=False) / timing.cache_line_bytes if timing else 0
+    return [size * stall_a_byte for size in fetched]
 
 
 def price(site: Site, call: Call, constant_bytes: int, compiler: str) -> Price:
