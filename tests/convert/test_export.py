@@ -8,6 +8,7 @@ import pytest
 import gesturec
 from gesturec import InputError
 from gesturec.convert.quantize import dequantize, quantize
+from gesturec.data import simulate_strokes
 from gesturec.model import ArrayFrontEnd, AveragePool, Model, Normalize
 from support.foreign import imported, normal, run_onnx, run_tflite
 from support.foreign_torch import build
@@ -98,6 +99,15 @@ def test_the_prototypes_travel_as_metadata(tmp_path):
     model = gesture_model()
     (entry,) = onnx.load(gesturec.export(model, tmp_path / "m.ONNX").file).metadata_props
     assert json.loads(entry.value)["prototypes"] == model.classifier.prototypes.tolist()
+
+
+@pytest.mark.parametrize("suffix", [".onnx", ".tflite"])
+def test_a_gesture_model_comes_back_with_its_classes_and_rejections(suffix, tmp_path):
+    model, strokes = gesture_model(), simulate_strokes(100, 5, seed=0)
+    again = imported(gesturec.export(model, tmp_path / f"m{suffix}").file, tmp_path, strokes)[1]
+    expected = gesturec.predict(model, strokes).predictions
+    assert None in expected and len(set(expected)) > 2
+    assert gesturec.predict(again, strokes).predictions == expected
 
 
 def test_what_cannot_be_written_is_refused(tmp_path):

@@ -163,3 +163,13 @@ def test_int8_tflite_with_one_weight_scale_and_a_softmax(tmp_path):
     model, inputs = dense_model(L.ReLU(), L.Dense(4, "softmax")), normal(100, (6,))
     path = save_tflite(model, tmp_path / "m.tflite", inputs, _experimental_disable_per_channel=True)
     assert check_same_bits(path, tmp_path, inputs)[0].classifier.names == ("0", "1", "2", "3")
+
+
+def test_a_class_of_the_users_does_not_pass_for_one_of_keras(tmp_path):
+    class ReLU(keras.Layer):
+        def call(self, x):
+            return -x
+
+    path = saved(dense_model(ReLU()), tmp_path / "model.keras")
+    with pytest.raises(InputError, match=r"unsupported operator \S+\.ReLU"):
+        imported(path, tmp_path, normal(5, (6,)))

@@ -49,12 +49,12 @@ def _series(keras, L):
 def _residual(keras, L):
     x = first = keras.Input((60,))
     x = L.Permute((2, 3, 1))(L.Reshape((2, 5, 6))(x))
-    x = L.Conv2D(4, 3, padding="same")(x)
+    x = L.Conv2D(4, 3, padding="same")(x / 2 - 0.25)
     block = _sequential(
         keras, (5, 6, 4), L.SeparableConv2D(4, 3, padding="same"), L.BatchNormalization(), L.ReLU()
     )
     shared = L.Conv2D(4, 2, padding="same")
-    x = L.ReLU()(L.Add()([shared(x), shared(block(x)), x]))
+    x = L.ReLU()(L.Add()([shared(x), shared(block(x)), x]) + x)
     inner = keras.Input((5, 6, 4))
     head = keras.Model(inner, L.Dense(5)(L.GlobalMaxPooling2D()(inner)))
     return keras.Model(first, head(x))

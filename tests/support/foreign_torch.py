@@ -138,7 +138,7 @@ def build(name):
 
 
 def run(module, inputs):
-    with torch.no_grad():
+    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
         return module(torch.from_numpy(inputs)).numpy()
 
 

@@ -57,7 +57,7 @@ def command(
         ("Layers", " ".join(result.layers)),
         (
             "Outputs",
-            f"{result.outputs}, {'one for each class' if result.classes else 'no classes'}",
+            f"{result.outputs}, for {len(result.classes) or 'no'} classes",
         ),
         ("Numbers", _NUMBERS.get(result.numbers, f"calibrated, {result.quantization} int8")),
     ]

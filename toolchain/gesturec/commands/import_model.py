@@ -8,19 +8,32 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
+import numpy as np
+
 from gesturec import codegen
 from gesturec.board import built_in_boards, load_board
 from gesturec.convert import readers
 from gesturec.convert.calibrate import Calibrated, Loss, calibrate
 from gesturec.convert.graph.assembly import Assembled, Numbers, assemble
 from gesturec.convert.graph.nodes import Graph
+from gesturec.convert.quantize import quantize
 from gesturec.convert.scales import Scheme
 from gesturec.data import Dataset, DataSource, front_end_for, parse_foil, read
 from gesturec.deployment import Deployment, DeploymentOptions
 from gesturec.errors import CheckFailed, InputError
 from gesturec.files import PathLike
 from gesturec.limits import Limits
-from gesturec.model import Classifier, FoilFrontEnd, Model, Quantization, Reference, Shape, save
+from gesturec.model import (
+    Classifier,
+    FoilFrontEnd,
+    FrontEnd,
+    Model,
+    Network,
+    Quantization,
+    Reference,
+    Shape,
+    save,
+)
 from gesturec.model.checks import require
 from gesturec.model.classifier import MAX_CLASSES
 
@@ -76,9 +89,15 @@ def import_model(
             shapes = [tuple(input_shape)] if input_shape else _likely_shapes(dataset, electrodes)
             graph = torch_reader.read(file, shapes)
         source = assemble(graph, _image_shape(graph.input_shape, dataset, electrodes))
-        candidates = _candidates(
-            source, _classifier(graph, dataset), dataset, electrodes, quantization
-        )
+        is_drawn = dataset is not None and dataset.strokes is not None
+        front_end = electrodes if is_drawn else source.front_end
+        inputs = None if dataset is None else dataset.inputs(front_end, source.network.input_shape)
+        classifier = graph.classifier or _classifier(graph, dataset)
+        if inputs is not None and source.network.input is None and _is_large(source.network):
+            # Refuse what cannot fit now, not after a long calibration.
+            rough = quantize(source.network, inputs[:1], binary_input=is_drawn)
+            _first_that_fits([Model(front_end, rough, classifier)], deployments)
+        candidates = _candidates(source, front_end, classifier, inputs, quantization)
         model, deployment = _first_that_fits(list(candidates), deployments)
     calibrated = candidates[model]
     return Imported(
@@ -95,18 +114,19 @@ def import_model(
     )
 
 
+def _is_large(network: Network) -> bool:
+    return sum(network.layer_macs) > 2**22
+
+
 def _candidates(
     source: Assembled,
+    front_end: FrontEnd,
     classifier: Classifier | None,
-    dataset: Dataset | None,
-    foil: FoilFrontEnd,
+    inputs: np.ndarray | None,
     scheme: Scheme | None,
 ) -> dict[Model, Calibrated | None]:
     """The integer models that could stand for the source, in order of preference."""
-    network = source.network
-    is_drawn = dataset is not None and dataset.strokes is not None
-    front_end = foil if is_drawn else source.front_end
-    inputs = None if dataset is None else dataset.inputs(front_end, network.input_shape)
+    network, is_drawn = source.network, isinstance(front_end, FoilFrontEnd)
     if network.input is not None:
         require(not scheme, "it is quantized already: leave out --quantization")
         network = replace(network, binary_input=is_drawn and network.input == Quantization())

@@ -15,7 +15,8 @@ def equalize(network: Network, calibration: np.ndarray) -> Network:
     """A channel that is divided in one layer and multiplied in the next commutes with ReLU and
     pooling. Each is scaled so that one step size serves all the channels of a tensor."""
     peaks = [
-        np.abs(tensor).max(axis=(0, 1, 2)) for tensor in calibration_trace(network, calibration)
+        np.abs(tensor).max(axis=(0, 1, 2)).astype(np.float64)
+        for tensor in calibration_trace(network, calibration)
     ]
     layers = list(network.layers)
     for index in list(range(len(layers))) * _SWEEPS:

@@ -10,6 +10,7 @@ from gesturec.convert.quantize import rounded_layer, summing
 from gesturec.convert.scales import by_channel
 from gesturec.model import Add, AveragePool, Multiplier, Quantization, Weighted
 from gesturec.model.checks import require
+from gesturec.model.operators import AnyLayer
 
 
 def stored_form(scale: np.ndarray, zero_point: np.ndarray, dtype: np.dtype) -> Quantization:
@@ -38,11 +39,14 @@ def copied(node: Node, form: Quantization | None) -> Node:
 
 def requantized(node: Node, form: Quantization) -> Node:
     """Give an integer form to a node whose layer has a scale of its own: weights, or a sum."""
-    layer, integer, rerounded = node.layer, None, False
+    integer: AnyLayer | None = None
+    layer, rerounded = node.layer, False
     sources = [source.form for source in node.sources if source.form]
     assert isinstance(layer, Weighted | Add)
     if isinstance(layer, Add) and len(sources) == 2:
-        integer = replace(layer, output=form, rescales=Add.rescales_for(*sources[:2], form))
+        integer = replace(
+            layer, output=form, rescales=Add.rescales_for(sources[0], sources[1], form)
+        )
     elif isinstance(layer, Weighted) and sources:
         scales, rerounded = _weight_scales(layer, node.weight_scales, sources[0], form)
         rescale = Multiplier.of(sources[0].scale * scales / form.scale)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from gesturec.model import Add, DepthwiseConv, Quantization, Shape, Weighted
+from gesturec.model import Add, Classifier, DepthwiseConv, Quantization, Shape, Weighted
 from gesturec.model.checks import require
 from gesturec.model.operators import AnyLayer
 
@@ -178,8 +178,10 @@ class Graph:
     """What a reader returns. `input_shape` is that of one example, in the source's own layout.
 
     With `plain_rounding` the source rounds each sum once, in float, where TFLite has its kernels.
+    Only a file that we exported has a `classifier`.
     """
 
     input_shape: tuple[int, ...]
     output: Tensor
     plain_rounding: bool = False
+    classifier: Classifier | None = None

@@ -39,7 +39,12 @@ class Layer:
 
     @property
     def kind(self) -> str:
-        return str(self.entry["class_name"])
+        """The class, or for TensorFlow's operations among Keras 2 layers, the function."""
+        kind = str(self.entry["class_name"])
+        module = self.entry.get("module", "keras") or "custom"
+        if module.split(".")[0] not in ("keras", "tf_keras"):
+            return f"{module}.{kind}"  # A class of the user's may share a name with one of Keras's.
+        return f"tf.{self.config['function']}" if kind == "TFOpLambda" else kind
 
     @property
     def name(self) -> str:

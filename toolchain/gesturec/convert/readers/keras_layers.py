@@ -9,21 +9,24 @@ from typing import Any
 import numpy as np
 
 from gesturec.convert.graph import operations, windows
-from gesturec.convert.graph.nodes import Constant, Tensor
+from gesturec.convert.graph.nodes import Constant, Tensor, Value
+from gesturec.convert.readers.refusals import computed
 from gesturec.errors import InputError
-from gesturec.model import AveragePool, MaxPool
+from gesturec.model import Activation, AveragePool, MaxPool
 from gesturec.model.checks import require
+
+_ACTIVATIONS: dict[object, Activation] = {"linear": "none", "relu": "relu", "relu6": "relu6"}
 
 
 @dataclass(frozen=True)
 class Call:
-    inputs: list[Tensor]
+    inputs: list[Value]
     config: dict[str, Any]
     weights: list[np.ndarray]
 
     @property
     def tensor(self) -> Tensor:
-        return self.inputs[0]
+        return computed(self.inputs[0])
 
     @property
     def channels_first(self) -> bool:
@@ -64,8 +67,8 @@ class Call:
             name = inner if is_builtin else f"{name.get('class_name')} {inner}"
         if name in ("softmax", "log_softmax", "softmax_v2"):
             return operations.softmax(tensor)
-        if name in ("linear", "relu", "relu6"):
-            return operations.activate(tensor, "none" if name == "linear" else name)
+        if name in _ACTIVATIONS:
+            return operations.activate(tensor, _ACTIVATIONS[name])
         raise InputError(
             f"its activation is {name!r:.60}; only relu, relu6 and a final softmax are supported"
         )
@@ -161,6 +164,24 @@ def _zero_padding(call: Call) -> Tensor:
     return operations.pad(call.tensor, widths)
 
 
+def _reshape(call: Call) -> Tensor:
+    shape = call.config.get("newshape") or [1, *call.config["target_shape"]]
+    return operations.reshape(call.tensor, shape, 1)
+
+
+def _arithmetic(operation: Callable[[Value, Value], Tensor], call: Call) -> Tensor:
+    first, second, *others = call.inputs
+    return reduce(operation, others, operation(first, second))
+
+
+# Layers, and what Python's operators on tensors become in Keras 3 and in Keras 2.
+_ARITHMETIC: dict[Callable[[Value, Value], Tensor], tuple[str, ...]] = {
+    operations.add: ("Add", "tf.__operators__.add", "tf.math.add"),
+    operations.subtract: ("Subtract", "tf.math.subtract"),
+    operations.multiply: ("Multiply", "tf.math.multiply"),
+    operations.divide: ("Divide", "TrueDivide", "tf.math.divide", "tf.math.truediv"),
+}
+
 # These change values only in training.
 _INACTIVE = (
     "Identity", "Dropout", "SpatialDropout1D", "SpatialDropout2D", "AlphaDropout",
@@ -191,9 +212,19 @@ LAYERS: dict[str, Callable[[Call], Tensor]] = {
     "Softmax": lambda call: operations.softmax(
         call.tensor, np.atleast_1d(call.config.get("axis", -1)).tolist()
     ),
-    "Add": lambda call: reduce(operations.add, call.inputs),
-    "Subtract": lambda call: operations.subtract(*call.inputs),
+    **{name: partial(_arithmetic, apply) for apply, names in _ARITHMETIC.items() for name in names},
+    **dict.fromkeys(("Relu", "tf.nn.relu"), lambda call: operations.activate(call.tensor, "relu")),
+    **dict.fromkeys(
+        ("Relu6", "tf.nn.relu6"), lambda call: operations.activate(call.tensor, "relu6")
+    ),
+    "Mean": lambda call: windows.reduce(
+        call.tensor,
+        AveragePool,
+        np.atleast_1d(call.config["axis"]).tolist(),
+        call.config["keepdims"],
+    ),
+    "Transpose": lambda call: call.tensor.map(lambda index: index.transpose(call.config["axes"])),
     "Flatten": _flatten,
-    "Reshape": lambda call: operations.reshape(call.tensor, [1, *call.config["target_shape"]], 1),
+    "Reshape": _reshape,
     "Permute": lambda call: call.tensor.map(lambda index: index.transpose(0, *call.config["dims"])),
 }

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from gesturec.convert.graph.nodes import Graph, Tensor
+import numpy as np
+
+from gesturec.convert.graph.nodes import Constant, Graph, Tensor, Value
 from gesturec.convert.readers.keras_file import MODELS, Layer
 from gesturec.convert.readers.keras_layers import LAYERS, Call
 from gesturec.convert.readers.refusals import (
@@ -11,8 +13,8 @@ from gesturec.convert.readers.refusals import (
     check_ends,
     check_operator_count,
     check_supported,
+    computed,
 )
-from gesturec.errors import InputError
 from gesturec.model.checks import require
 
 # A layer's name, and which of its calls: a shared layer has several.
@@ -53,23 +55,23 @@ def _input_shape(layer: Layer) -> list[int | None]:
     return _input_shape(layer.layers[0])
 
 
-def _apply(layer: Layer, inputs: list[Tensor], places: dict[int, Place]) -> Tensor:
+def _apply(layer: Layer, inputs: list[Value], places: dict[int, Place]) -> Tensor:
     if layer.kind == "InputLayer":
-        return inputs[0]
+        return computed(inputs[0])
     if layer.kind == "Sequential":
         for child in layer.layers:
             inputs = [_apply(child, inputs, places)]
-        return inputs[0]
+        return computed(inputs[0])
     if layer.kind in MODELS:
-        return _apply_functional(layer, inputs[0], places)
+        return _apply_functional(layer, computed(inputs[0]), places)
     with places[id(layer)].blamed():
         return LAYERS[layer.kind](Call(inputs, layer.config, layer.weights))
 
 
 def _apply_functional(model: Layer, tensor: Tensor, places: dict[int, Place]) -> Tensor:
-    starts, ends = (list(_sources(model.config[key])) for key in ("input_layers", "output_layers"))
+    starts, ends = (list(_operands(model.config[key])) for key in ("input_layers", "output_layers"))
     check_ends(len(starts), len(ends))
-    known = {starts[0]: tensor}
+    known: dict[Source | Constant, Tensor] = {starts[0]: tensor}
     waiting = [
         (layer, number, call)
         for layer in model.layers
@@ -78,13 +80,12 @@ def _apply_functional(model: Layer, tensor: Tensor, places: dict[int, Place]) ->
     while ends[0] not in known:
         later = []
         for layer, number, call in waiting:
-            sources = list(_sources(call))
-            if not all(source in known for source in sources):
+            operands = list(_operands(call))
+            if not all(isinstance(operand, Constant) or operand in known for operand in operands):
                 later.append((layer, number, call))
                 continue
-            if layer.kind in ("Add", "Subtract") and len(sources) < 2:
-                raise InputError(f"operator {places[id(layer)]} has a constant operand")
-            result = _apply(layer, [known[source] for source in sources], places)
+            inputs = [item if isinstance(item, Constant) else known[item] for item in operands]
+            result = _apply(layer, inputs, places)
             known[layer.name, number] = result
             if layer.kind in MODELS and number == len(layer.entry["inbound_nodes"]) - 1:
                 # Some versions count a nested model's own definition as its first call.
@@ -96,13 +97,23 @@ def _apply_functional(model: Layer, tensor: Tensor, places: dict[int, Place]) ->
     return known[ends[0]]
 
 
-def _sources(reference: Any) -> Iterator[Source]:
-    """Both versions name a tensor as [layer, call, output], at some depth."""
+def _operands(reference: Any) -> Iterator[Source | Constant]:
+    """Both versions name a tensor as [layer, call, output], at some depth; numbers stand as is."""
     match reference:
-        case [str(name), int(call), int(), *_]:
+        case ["_CONSTANT_VALUE", _, value, *keywords]:
+            yield Constant(np.array(value))
+            yield from _operands(keywords)
+        case [str(name), int(call), int(), *keywords]:
             yield name, call
-        case list():
-            for item in reference:
-                yield from _sources(item)
-        case dict():
-            yield from _sources(list(reference.values()))
+            yield from _operands(keywords)
+        case {"class_name": "__keras_tensor__", "config": config}:
+            yield from _operands(config["keras_history"])
+        case {"class_name": "__tensor__" | "__numpy__", "config": config}:
+            yield Constant(np.array(config["value"]))
+        case {"y": [int() | float(), *_] as values}:
+            yield Constant(np.array(values))
+        case int() | float() if not isinstance(reference, bool):
+            yield Constant(np.array(reference))
+        case list() | dict():
+            for item in reference.values() if isinstance(reference, dict) else reference:
+                yield from _operands(item)

@@ -8,6 +8,7 @@ import onnx
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
+from gesturec.convert import metadata
 from gesturec.convert.graph.nodes import Constant, Tensor, Value, check_size
 from gesturec.convert.readers.refusals import Place, check_ends, computed, constant
 from gesturec.model.checks import require
@@ -38,6 +39,8 @@ class File:
         self.input, self.output = inputs[0].name, graph.output[0].name
         batch, *example = (size.dim_value for size in inputs[0].type.tensor_type.shape.dim)
         self.batch, self.input_shape = max(batch, 1), tuple(example)
+        texts = (entry.value for entry in model.metadata_props if entry.key == metadata.KEY)
+        self.classifier = next(map(metadata.parse, texts), None)
         self.nodes = list(graph.node)
         self.places = [
             Place(
@@ -113,14 +116,13 @@ def evaluate(call: Call, first: np.ndarray | None = None) -> np.ndarray:
     }
     node = helper.make_node(call.node.op_type, names, ["output"])
     node.attribute.extend(call.node.attribute)
-    check_size(_output_shape(node, arrays, call.opset))
+    check_size(_output_shape(node, arrays))
     graph = helper.make_graph([node], "", [], [helper.make_empty_tensor_value_info("output")])
-    return np.asarray(ReferenceEvaluator(graph, opsets={"": call.opset}).run(None, arrays)[0])
+    (result,) = ReferenceEvaluator(graph, opsets={"": call.opset}).run(None, arrays)
+    return np.asarray(result)
 
 
-def _output_shape(
-    node: onnx.NodeProto, arrays: dict[str, np.ndarray], opset: int
-) -> tuple[int, ...]:
+def _output_shape(node: onnx.NodeProto, arrays: dict[str, np.ndarray]) -> tuple[int, ...]:
     """Known before the node runs, so that a small file cannot ask for a huge array."""
     if node.op_type in ("Expand", "ConstantOfShape"):
         *operands, shape = arrays.values()

@@ -36,7 +36,12 @@ def read(content: bytes, weights: bytes | None = None) -> Graph:
             else:
                 require(place.kind in _OPERATORS, "it works on computed tensors")
                 values[node.output[0]] = _OPERATORS[place.kind](call)
-    return Graph(file.input_shape, computed(values[file.output]), plain_rounding=True)
+    return Graph(
+        file.input_shape,
+        computed(values[file.output]),
+        plain_rounding=True,
+        classifier=file.classifier,
+    )
 
 
 def _is_plain_arithmetic(call: Call) -> bool:

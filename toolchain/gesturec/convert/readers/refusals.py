@@ -10,6 +10,14 @@ from gesturec.model.checks import require
 
 MAX_OPERATORS = 4096
 _MOST_LISTED = 6
+_USUAL_REMEDY = (
+    "Build the model from convolution, dense, pooling, batch norm, ReLU, ReLU6, add, reshape, "
+    "transpose and a final softmax"
+)
+_REMEDIES = {
+    "SPACE_TO_BATCH_ND": "For a dilated convolution, convert with `keras.Input(..., batch_size=1)`",
+    "DynamicQuantizeLinear": "Quantize with `quantize_static`, or import the float model",
+}
 
 
 @dataclass(frozen=True)
@@ -45,10 +53,8 @@ def check_supported(places: Sequence[Place], supported: Container[str]) -> None:
             first_uses.setdefault(place.kind, place)
     if first_uses:
         listed = ", ".join(map(str, list(first_uses.values())[:_MOST_LISTED]))
-        raise InputError(
-            f"unsupported operator {listed}. Build the model from convolution, dense, pooling, "
-            "batch norm, ReLU, ReLU6, add, reshape, transpose and a final softmax"
-        )
+        remedy = _REMEDIES.get(next(iter(first_uses)), _USUAL_REMEDY)
+        raise InputError(f"unsupported operator {listed}. {remedy}")
 
 
 def check_ends(inputs: int, outputs: int) -> None:

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from gesturec.convert import metadata
 from gesturec.convert.graph.declared import stored_form
 from gesturec.convert.graph.nodes import Constant, check_size
 from gesturec.convert.readers.refusals import Place, check_ends, check_operator_count
 from gesturec.errors import import_extra
-from gesturec.model import Quantization
+from gesturec.model import Classifier, Quantization
 from gesturec.model.checks import require
 
 tflite = import_extra("tflite", "tensorflow")
@@ -46,6 +47,12 @@ class File:
         check_operator_count(graph.OperatorsLength())
         self.input, self.output = graph.Inputs(0), graph.Outputs(0)
         self.operators = [self._operator(n) for n in range(graph.OperatorsLength())]
+
+    def classifier(self) -> Classifier | None:
+        for entry in map(self._model.Metadata, range(self._model.MetadataLength())):
+            if entry.Name() == metadata.KEY.encode():
+                return metadata.parse(self._model.Buffers(entry.Buffer()).DataAsNumpy().tobytes())
+        return None
 
     def shape(self, number: int) -> tuple[int, ...]:
         tensor = self._tensor(number)

@@ -83,7 +83,7 @@ def read(content: bytes) -> Graph:
             form = file.form(operator.output) if is_computed else None
             call = Call(inputs, operator.options, form, file.shape(operator.output), batch)
             values[operator.output] = _OPERATORS[kind](call)
-    return Graph(example, computed(values[file.output]))
+    return Graph(example, computed(values[file.output]), classifier=file.classifier())
 
 
 def _convolution(call: Call, depthwise: bool = False) -> Tensor:

@@ -4,16 +4,21 @@ import copy
 import io
 import warnings
 from collections.abc import Sequence
+from itertools import product
 
 import torch
 
 from gesturec.convert.graph.nodes import Graph
 from gesturec.convert.readers import onnx_reader
 from gesturec.errors import InputError
+from gesturec.model.checks import require
 
 
 def read(module: torch.nn.Module, shapes: Sequence[tuple[int, ...]]) -> Graph:
     """Trace a copy in evaluation mode, on the first of `shapes` that it accepts."""
+    require(
+        isinstance(module, torch.nn.Module), "give a torch module, or the path of a saved model"
+    )
     module = copy.deepcopy(module).float().cpu().eval()
     example = _accepted_input(module, shapes)
     content = io.BytesIO()
@@ -29,11 +34,11 @@ def read(module: torch.nn.Module, shapes: Sequence[tuple[int, ...]]) -> Graph:
 
 def _accepted_input(module: torch.nn.Module, shapes: Sequence[tuple[int, ...]]) -> torch.Tensor:
     problem = "there is no data to take it from"
-    for shape in shapes:
+    # Two examples first: given one, a convolution takes a missing axis for an unbatched input.
+    for batch, shape in product((2, 1), shapes):
         try:
-            # Two examples, or a convolution would take a missing axis for an unbatched input.
             with torch.no_grad():
-                module(torch.zeros(2, *shape))
+                module(torch.zeros(batch, *shape))
         except (RuntimeError, ValueError, IndexError) as error:
             problem = f"it fails on {' and '.join(map(str, shapes))}: {error}"
         else:
