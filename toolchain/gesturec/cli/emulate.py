@@ -2,17 +2,19 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from typer import Argument, Option
 
-from gesturec.board import DEFAULT_BOARD
 from gesturec.cli import options
+from gesturec.cli.deployment_options import deployment_options
 from gesturec.cli.printing import print_facts, print_json
+from gesturec.deployment import DeploymentOptions
 
 _FIRMWARE_HELP = "A model, a run folder, an .elf file, or a folder from `build`."
 
 
+@deployment_options()
 def command(
     firmware: Annotated[Path, Argument(metavar="MODEL", help=_FIRMWARE_HELP)],
     play: Annotated[
@@ -25,11 +27,8 @@ def command(
     seconds: Annotated[
         float | None, Option(min=0, metavar="S", help="Stop after this long, not at Ctrl-C.")
     ] = None,
-    board: options.Board = DEFAULT_BOARD,
-    backend: options.Backend = "fused",
-    cc: options.Compiler = None,
-    cmsis_nn: options.CmsisNn = None,
     json: options.Json = False,
+    **deployment: Unpack[DeploymentOptions],
 ) -> None:
     """Serve the emulated board as a serial port."""
     from gesturec.commands.emulate import Emulation, emulate
@@ -49,8 +48,5 @@ def command(
         tcp_port=tcp_port,
         seconds=seconds,
         ready=announce,
-        board=board,
-        backend=backend,
-        cc=cc,
-        cmsis_nn=cmsis_nn,
+        **deployment,
     )

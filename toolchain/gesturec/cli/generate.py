@@ -1,44 +1,29 @@
 """`gesturec generate`."""
 
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from typer import Option
 
-from gesturec.board import DEFAULT_BOARD
 from gesturec.cli import options
+from gesturec.cli.deployment_options import deployment_options
 from gesturec.cli.printing import print_facts, print_json
+from gesturec.deployment import DeploymentOptions
 
 
+@deployment_options(without=("cc",))
 def command(
     model: options.ModelPath,
     output: options.OutputFolder,
     name: Annotated[
         str, Option("--name", metavar="NAME", help="Prefix of the files and of every C name.")
     ] = "gesture",
-    board: options.Board = DEFAULT_BOARD,
-    backend: options.Backend = "fused",
-    cmsis_nn: options.CmsisNn = None,
-    max_flash: options.MaxFlash = None,
-    max_weights: options.MaxWeights = None,
-    max_ram: options.MaxRam = None,
-    max_latency: options.MaxLatency = None,
     json: options.Json = False,
+    **deployment: Unpack[DeploymentOptions],
 ) -> None:
     """Write C sources for your own firmware."""
     from gesturec.commands.generate import generate
 
-    result = generate(
-        model,
-        output,
-        name=name,
-        board=board,
-        backend=backend,
-        cmsis_nn=cmsis_nn,
-        max_flash=max_flash,
-        max_weights=max_weights,
-        max_ram=max_ram,
-        max_latency=max_latency,
-    )
+    result = generate(model, output, name=name, **deployment)
     if json:
         print_json(result)
         return

@@ -1,13 +1,15 @@
 """`gesturec import`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Unpack
 
 from typer import Argument, Option
 
 from gesturec.board import DEFAULT_BOARD
 from gesturec.cli import options
+from gesturec.cli.deployment_options import deployment_options
 from gesturec.cli.printing import print_facts, print_json
+from gesturec.deployment import DeploymentOptions
 
 _NUMBERS = {
     "kept": "the file's own int8 weights and scales",
@@ -15,6 +17,7 @@ _NUMBERS = {
 }
 
 
+@deployment_options(without=("board", "backend", "cc", "cmsis_nn"))
 def command(
     file: Annotated[Path, Argument(metavar="FILE", help="An ONNX, Keras or TFLite model.")],
     output: options.OutputFile,
@@ -27,26 +30,25 @@ def command(
         Option(help="For a float model; power-of-two unless linear measures clearly closer."),
     ] = None,
     foil: options.Foil = "9x13",
-    board: Annotated[
+    fits: Annotated[
         str | None,
-        Option(metavar="NAME", help="The board it must fit; else any built-in microcontroller."),
+        Option(
+            "--board",
+            metavar="NAME",
+            help="The board it must fit; else any built-in microcontroller.",
+        ),
     ] = None,
-    max_flash: options.MaxFlash = None,
-    max_weights: options.MaxWeights = None,
-    max_ram: options.MaxRam = None,
-    max_latency: options.MaxLatency = None,
     json: options.Json = False,
+    **deployment: Unpack[DeploymentOptions],
 ) -> None:
     """Bring in an ONNX, Keras or TFLite model."""
     from gesturec.commands.import_model import import_model
-    from gesturec.deployment import DeploymentOptions
 
-    limits = DeploymentOptions(
-        max_flash=max_flash, max_weights=max_weights, max_ram=max_ram, max_latency=max_latency
+    if fits:
+        deployment["board"] = fits
+    result = import_model(
+        file, output, data=data, quantization=quantization, foil=foil, **deployment
     )
-    if board:
-        limits["board"] = board
-    result = import_model(file, output, data=data, quantization=quantization, foil=foil, **limits)
     if json:
         print_json(result)
         return
@@ -66,7 +68,7 @@ def command(
         facts.append(("Loss", f"{loss.relative_error:.2%} RMS error against float{floor}"))
         if result.classes:
             facts.append(("Same class", f"{loss.agreement:.2%} of {loss.inputs:,} inputs"))
-    needed = "" if board or result.board == DEFAULT_BOARD else f" (pass --board {result.board})"
+    needed = "" if fits or result.board == DEFAULT_BOARD else f" (pass --board {result.board})"
     facts += [
         ("Board", result.board + needed),
         ("Estimated flash", f"{cost.flash_bytes:,} bytes"),

@@ -15,9 +15,6 @@ OutputFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help="File
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="The same seed gives the same result.")]
 Board = Annotated[str, Option(metavar="NAME", help="A built-in board, or a board folder.")]
-Backend = Annotated[
-    Literal["fused", "cmsis-nn"], Option(help="Generated kernels, or calls into CMSIS-NN.")
-]
 Compiler = Annotated[
     Literal["gcc", "zig"] | None,
     Option("--cc", help="Cross-compiler; arm-none-eabi-gcc if it is on the PATH, else zig."),
@@ -36,18 +33,6 @@ Recipe = Annotated[Literal["best", "paper"], Option(help="Our method, or the pap
 Quantization = Annotated[
     Literal["power-of-two", "linear"],
     Option(help="Shifts, or per-channel multipliers and zero points as in TFLite."),
-]
-MaxFlash = Annotated[
-    str | None, Option(metavar="SIZE", help="Limit on the model's code and constants, as 16KiB.")
-]
-MaxWeights = Annotated[
-    str | None, Option(metavar="SIZE", help="Limit on weights, biases and prototypes, as 6kB.")
-]
-MaxRam = Annotated[
-    str | None, Option(metavar="SIZE", help="Limit on the model's RAM with stack, as 4KiB.")
-]
-MaxLatency = Annotated[
-    str | None, Option(metavar="TIME", help="Limit on worst-case latency, as 0.5ms.")
 ]
 RunOutput = Annotated[Path, Option("--output", "-o", metavar="RUN", help="The run folder.")]
 Trials = Annotated[

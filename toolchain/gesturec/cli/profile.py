@@ -1,38 +1,24 @@
 """`gesturec profile`."""
 
-from gesturec.board import DEFAULT_BOARD
+from typing import Unpack
+
 from gesturec.cli import options
+from gesturec.cli.deployment_options import deployment_options
 from gesturec.cli.printing import print_facts, print_json, print_table
+from gesturec.deployment import DeploymentOptions
 
 
+@deployment_options()
 def command(
     model: options.ModelPath,
     data: options.OptionalData = None,
-    board: options.Board = DEFAULT_BOARD,
-    backend: options.Backend = "fused",
-    cc: options.Compiler = None,
-    cmsis_nn: options.CmsisNn = None,
-    max_flash: options.MaxFlash = None,
-    max_weights: options.MaxWeights = None,
-    max_ram: options.MaxRam = None,
-    max_latency: options.MaxLatency = None,
     json: options.Json = False,
+    **deployment: Unpack[DeploymentOptions],
 ) -> None:
     """Count the cycles, flash and RAM of the compiled model, layer by layer."""
     from gesturec.commands.profile import profile
 
-    cost = profile(
-        model,
-        data,
-        board=board,
-        backend=backend,
-        cc=cc,
-        cmsis_nn=cmsis_nn,
-        max_flash=max_flash,
-        max_weights=max_weights,
-        max_ram=max_ram,
-        max_latency=max_latency,
-    )
+    cost = profile(model, data, **deployment)
     if json:
         print_json(cost)
         return

@@ -1,17 +1,19 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, Unpack
 
 from typer import Option
 
-from gesturec.board import DEFAULT_BOARD
 from gesturec.cli import options
+from gesturec.cli.deployment_options import deployment_options
 from gesturec.cli.printing import print_facts, print_json
+from gesturec.deployment import DeploymentOptions
 from gesturec.errors import CheckFailed, InputError
 
 if TYPE_CHECKING:
     from gesturec.pipeline.results import RunResult
 
 
+@deployment_options()
 def command(
     data: options.Data,
     output: options.RunOutput,
@@ -23,10 +25,6 @@ def command(
     recipe: options.Recipe = "best",
     trials: options.Trials = None,
     seed: options.Seed = 0,
-    max_flash: options.MaxFlash = None,
-    max_weights: options.MaxWeights = None,
-    max_ram: options.MaxRam = None,
-    max_latency: options.MaxLatency = None,
     quantization: options.Quantization = "power-of-two",
     foil: options.Foil = "9x13",
     space: Annotated[
@@ -40,11 +38,8 @@ def command(
     ray: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run the trials on this Ray cluster.")
     ] = None,
-    board: options.Board = DEFAULT_BOARD,
-    backend: options.Backend = "fused",
-    cc: options.Compiler = None,
-    cmsis_nn: options.CmsisNn = None,
     json: options.Json = False,
+    **deployment: Unpack[DeploymentOptions],
 ) -> None:
     """Search, train, build, verify and report. Run again, it resumes."""
     from gesturec.commands.run import run
@@ -64,14 +59,7 @@ def command(
         workers=workers,
         device=device,
         ray=ray,
-        board=board,
-        backend=backend,
-        cc=cc,
-        cmsis_nn=cmsis_nn,
-        max_flash=max_flash,
-        max_weights=max_weights,
-        max_ram=max_ram,
-        max_latency=max_latency,
+        **deployment,
     )
     print_run(result, json)
 

@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from typer import Option
 
-from gesturec.board import DEFAULT_BOARD
 from gesturec.cli import options
+from gesturec.cli.deployment_options import deployment_options
 from gesturec.cli.printing import print_facts, print_json
+from gesturec.deployment import DeploymentOptions
 from gesturec.errors import CheckFailed
 
 if TYPE_CHECKING:
     from gesturec.commands.verify import Verification
 
 
+@deployment_options()
 def command(
     model: options.ModelPath,
     data: options.OptionalData = None,
@@ -27,35 +29,13 @@ def command(
         ),
     ] = 1,
     save: Annotated[Path, Option(metavar="DIR", help="Folder for inputs that mismatch.")] = Path(),
-    board: options.Board = DEFAULT_BOARD,
-    backend: options.Backend = "fused",
-    cc: options.Compiler = None,
-    cmsis_nn: options.CmsisNn = None,
-    max_flash: options.MaxFlash = None,
-    max_weights: options.MaxWeights = None,
-    max_ram: options.MaxRam = None,
-    max_latency: options.MaxLatency = None,
     json: options.Json = False,
+    **deployment: Unpack[DeploymentOptions],
 ) -> None:
     """Check a board, or the emulated one, against the simulator."""
     from gesturec.commands.verify import verify
 
-    result = verify(
-        model,
-        data,
-        port=port,
-        junit=junit,
-        raw=raw,
-        save=save,
-        board=board,
-        backend=backend,
-        cc=cc,
-        cmsis_nn=cmsis_nn,
-        max_flash=max_flash,
-        max_weights=max_weights,
-        max_ram=max_ram,
-        max_latency=max_latency,
-    )
+    result = verify(model, data, port=port, junit=junit, raw=raw, save=save, **deployment)
     if json:
         print_json(result)
     else:
