@@ -399,45 +399,53 @@ GK_INLINE void gk_widen(const int8_t *values, int16_t *wide, int32_t count, int3
     }
 }
 
-/* Widens one or two values. What follows a lone one does not matter: its weight is zero. */
-GK_INLINE void gk_widen2(int32_t first, int32_t second, int16_t *wide, int32_t count)
+/* Zeroes an even count of values. */
+GK_INLINE void gk_clear(int16_t *wide, int32_t count)
 {
-#if GK_DSP
-    uint32_t pair = (uint32_t)first;
+    volatile int16_t *const kept_from_memset = wide;
 
-    if (count > 1) {
-        __asm("pkhbt %0, %1, %2, lsl #16" : "=r"(pair) : "r"(first), "r"(second));
+    GK_UNROLL(2)
+    for (int32_t i = 0; i < count; i += 2) {
+        kept_from_memset[i] = 0;
+        kept_from_memset[i + 1] = 0;
     }
-    gk_store4((int8_t *)wide, pair);
-#else
-    wide[0] = (int16_t)first;
-    wide[1] = (int16_t)((count > 1) ? second : 0);
-#endif
 }
 
-/* Widens `windows` stretches of `count` values, `step` apart, each to a whole number of pairs.
- * Only those from `from` to just before `to` are in the image; the others are zero. */
-GK_INLINE void gk_gather(const int8_t *row, int32_t start, int32_t step, int16_t *wide,
-                         int32_t windows, int32_t count, int32_t from, int32_t to, int32_t zero_point)
+GK_INLINE void gk_stack_some(const int8_t *values, int16_t *wide, int32_t pixels, int32_t depth,
+                             int32_t step, int32_t zero_point)
 {
-    GK_UNROLL(2)
-    for (int32_t window = 0; window < windows; window++) {
-        GK_UNROLL(8)
-        for (int32_t i = 0; i < count; i += 4) {
-            int16_t *const pairs = &wide[(window * ((count + 1) & ~1)) + i];
-            int32_t four[4];
+    const int32_t count = pixels * depth;
 
-            GK_UNROLL(4)
-            for (int32_t n = 0; n < 4; n++) {
-                const int32_t at = start + (window * step) + i + n;
+    GK_UNROLL(4)
+    for (int32_t first = 0; first < count; first += 4) {
+        int32_t four[4] = {0, 0, 0, 0};
 
-                four[n] = (((i + n) >= from) && ((i + n) < to)) ? (row[at] - zero_point) : 0;
-            }
-            gk_widen2(four[0], four[1], pairs, count - i);
-            if ((count - i) > 2) {
-                gk_widen2(four[2], four[3], &pairs[2], count - i - 2);
-            }
+        GK_UNROLL(4)
+        for (int32_t i = first; i < gk_min(first + 4, count); i++) {
+            four[i - first] = values[i];
         }
+        GK_UNROLL(4)
+        for (int32_t i = first; i < gk_min(first + 4, count); i++) {
+            wide[((i / depth) * step) + (i % depth)] = (int16_t)(four[i - first] - zero_point);
+        }
+    }
+}
+
+/* Widens a row of pixels of `depth` values each, to places `step` apart. */
+GK_INLINE void gk_stack(const int8_t *values, int16_t *wide, int32_t pixels, int32_t depth,
+                        int32_t step, int32_t zero_point)
+{
+    const int32_t together = (depth > 1) ? 2 : 8;
+    int32_t first = 0;
+
+    GK_UNROLL(1)
+    for (; first <= (pixels - together); first += together) {
+        gk_stack_some(&values[first * depth], &wide[first * step], together, depth, step,
+                      zero_point);
+    }
+    if (first < pixels) {
+        gk_stack_some(&values[first * depth], &wide[first * step], pixels % together, depth, step,
+                      zero_point);
     }
 }
 

@@ -75,6 +75,7 @@ METHODS = {
     "2x4 tiles, by rows": lambda: Builder((12, 7, 8), linear=True).conv(8, padding=SAME).depthwise(),
     "tiles, unpacking": lambda: Builder((7, 9, 40)).conv(6, stride=(2, 2)).conv(8, (1, 1)).depthwise(),
     "1x6 tiles": lambda: Builder((1, 1, 301), linear=True).dense(27).dense(17),
+    "tiles, stacked": lambda: Builder((9, 21, 1), linear=True).conv(7, padding=SAME).conv(3),
     "fours": lambda: Builder((7, 8, 8))
     .add(MaxPool(size=(3, 3), stride=(2, 2), padding=SAME))
     .add(AveragePool(size=(2, 3))),

@@ -30,7 +30,7 @@ from gesturec.model import Dense
 _ARGUMENTS = ("in", "out", "weights", "constants")
 _VARIABLES = ("groups", "end")
 _GROUP, _PASS = 1, 2  # local labels
-_LOOP_CYCLES, _LOOP_BYTES = 7, 32
+_LOOP_CYCLES, _LOOP_BYTES = 6.3, 32
 _LONGEST_PASS_BYTES = 1500
 
 
@@ -191,14 +191,16 @@ def _assembly(size: int, option: _Option, product: Product, ending: Ending) -> s
             code.emit([*move("r0", part.groups), code.store("r0", "groups")])
             code.loop(_GROUP)
         code.emit(
-            [code.load("r0", "constants"), code.load(INPUTS, "in"), *ending.start(tile, "r0")]
+            [code.load("r0", "constants"), code.load(INPUTS, "in"), *ending.start(tile.sums, "r0")]
         )
         if looped:
             code.loop(_PASS)
-            code.emit(*tile.schedule(_operations(tile, option.widened, starts[: part.unroll])))
-            steps = add(INPUTS, 4 * scale * part.unroll, "r1")
-            steps += add(WEIGHTS, 2 * part.unroll * tile.pair_bytes, "r1")
-            code.emit([code.load("r0", "end"), *steps, f"cmp {INPUTS}, r0", f"bne {_PASS}b"])
+            step = add(INPUTS, 4 * scale * part.unroll, "")
+            operations = [*_operations(tile, option.widened, starts[: part.unroll])]
+            operations += [Operation(line, ()) for line in step]
+            operations.append(Operation(f"cmp {INPUTS}, {{0}}", (code.word("end"),)))
+            code.emit(*tile.schedule(operations))
+            code.emit([*add(WEIGHTS, 2 * part.unroll * tile.pair_bytes, "r1"), f"bne {_PASS}b"])
         rest = [start - 4 * looped for start in starts[looped:]]
         code.emit(*tile.schedule(_operations(tile, option.widened, rest)))
         more = part.groups > 1 or part is not option.parts[-1]

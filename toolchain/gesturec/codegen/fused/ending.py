@@ -106,11 +106,9 @@ class Ending:
         columns = [first, *(values[channels] for values in self._varying.values())]
         return np.stack(columns, axis=-1).astype(np.int32)
 
-    def start(self, tile: Tile, constants: str) -> Iterator[str]:
-        """Loads the tile's first sums through the register `constants`."""
-        for channel in range(tile.channels):
-            for pixel in range(tile.pixels):
-                yield f"ldr {tile.sum(pixel, channel)}, [{constants}, #{4 * channel * self.words}]"
+    def start(self, sums: dict[str, int], constants: str) -> Iterator[str]:
+        """Loads the first value of each channel's register through the register `constants`."""
+        return (f"ldr {total}, [{constants}, #{4 * c * self.words}]" for total, c in sums.items())
 
     def expression(self, total: str, constants: str) -> str:
         """The output in C, given the name of a pointer to its channel's constants."""
@@ -127,6 +125,11 @@ class Ending:
             right = f"{fields['right']} & 31" if self._masked else fields["right"]
             scaled = f"gk_shift({upper}, {right})"
         return f"gk_clamp({scaled}, {self._clamp[0]}, {self._clamp[1]})"
+
+    @property
+    def needs_registers(self) -> bool:
+        """Whether `assembly` uses r0 to r3."""
+        return isinstance(self._rescale, Multiplier)
 
     @property
     def reads_constants(self) -> bool:

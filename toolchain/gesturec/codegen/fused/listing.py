@@ -29,8 +29,11 @@ class Listing:
         self.section(comment)
         self.emit(["push {r0-r11, lr}", f"sub sp, #{self._variable_bytes}"])
 
+    def word(self, name: str) -> tuple[str, int]:
+        return "sp", 4 * self._frame.index(name)
+
     def slot(self, name: str) -> str:
-        return f"[sp, #{4 * self._frame.index(name)}]"
+        return "[{}, #{}]".format(*self.word(name))
 
     def load(self, register: str, name: str) -> str:
         return f"ldr {register}, {self.slot(name)}"
@@ -81,8 +84,9 @@ def move(register: str, value: int) -> list[str]:
     return [*lines, f"movt {register}, #{upper}"] if upper else lines
 
 
-def add(register: str, amount: int, spare: str) -> list[str]:
-    name = "add" if amount > 0 else "sub"
+def add(register: str, amount: int, spare: str, start: str = "") -> list[str]:
+    """Adds to `register`, or sets it to `start` plus the amount. The flags stay as they are."""
+    name = "add" if amount >= 0 else "sub"
     if abs(amount) > LONGEST_OFFSET:
-        return [*move(spare, abs(amount)), f"{name} {register}, {register}, {spare}"]
-    return [f"{name}w {register}, {register}, #{abs(amount)}"] if amount else []
+        return [*move(spare, abs(amount)), f"{name} {register}, {start or register}, {spare}"]
+    return [f"{name}w {register}, {start or register}, #{abs(amount)}"] if amount or start else []

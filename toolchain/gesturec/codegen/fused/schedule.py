@@ -53,6 +53,11 @@ class Tile(NamedTuple):
         return REGISTERS[-1 - pixel * self.channels - channel]
 
     @property
+    def sums(self) -> dict[str, int]:
+        """Each sum's register and channel."""
+        return {self.sum(p, c): c for c in range(self.channels) for p in range(self.pixels)}
+
+    @property
     def spare(self) -> tuple[str, ...]:
         return REGISTERS[: -self.pixels * self.channels]
 
@@ -113,6 +118,25 @@ class Tile(NamedTuple):
                 yield from accumulate("smlad", 2 * word + 1, high)
             yield Operation(_UNPACK[0], (weight,))
         yield from accumulate("smlad", 2 * word)
+
+    def sharing_starts(
+        self, operations: Iterable[Operation]
+    ) -> tuple[list[Operation], dict[str, int]]:
+        """The same operations, and the only sums to load beforehand, with their channels. A
+        channel's other sums take their first value from it, before its own first product."""
+        found = list(operations)
+        loaded = {}
+        for channel in range(self.channels):
+            totals = [self.sum(pixel, channel) for pixel in range(self.pixels)]
+            firsts = {
+                next(n for n, (text, _) in enumerate(found) if text.endswith(f" {total}")): total
+                for total in totals
+            }
+            source = firsts[max(firsts)]
+            loaded[source] = channel
+            for n, total in firsts.items():
+                found[n] = found[n]._replace(text=found[n].text.removesuffix(total) + source)
+        return found, loaded
 
     def schedule(self, operations: Iterable[Operation]) -> list[list[str]]:
         """Groups of instructions: loads, then arithmetic, and so on."""

@@ -4,17 +4,28 @@ Its loops are, from the outside in: groups of channels, output rows, tiles, kern
 Channels come first so that a group's weights stay in the flash cache.
 """
 
+from typing import NamedTuple
+
 from gesturec.codegen.fused.ending import CONSTANTS, OUTPUTS, Ending
 from gesturec.codegen.fused.listing import LONGEST_OFFSET, SAVED_BYTES, Listing, add, move
-from gesturec.codegen.fused.schedule import INPUTS, WEIGHTS, Product, Tile
+from gesturec.codegen.fused.schedule import INPUTS, WEIGHTS, Operation, Product, Tile
 from gesturec.codegen.fused.tiles.geometry import Geometry, Run, Tiling, runs
 from gesturec.codegen.fused.windows import stretches
 
 _ARGUMENTS = ("in", "out", "weights", "constants", "rows", "kernel_rows")
-_VARIABLES = ("tile_in", "tile_out", "rows_end", "pairs_end", "tiles", "rows_left", "channels")
+_VARIABLES = ("tile_in", "tile_out", "rows_end", "pairs_end", "tiles_end", "out_end", "channels")
 STACK_BYTES = SAVED_BYTES + 4 * len(_VARIABLES) + 8
 
 _GROUP, _ROW, _TILE, _KERNEL_ROW, _PAIRS, _DONE = range(1, 7)  # local labels
+
+
+class _Turn(NamedTuple):
+    """The end of a loop over tiles: its steps, and the slot that the outputs run up to."""
+
+    inputs: int
+    outputs: int
+    end: str
+    label: int
 
 
 class TileFunction(Listing):
@@ -34,28 +45,39 @@ class TileFunction(Listing):
         self.tile_in, self.tile_out = ("tile_in", "tile_out") if moves else ("in", "out")
 
     def write(self) -> str:
-        geometry = self.geometry
-        loops_groups = geometry.channels > self.tiling.channels
+        geometry, channels = self.geometry, self.geometry.channels
+        loops_groups = channels > self.tiling.channels
         if loops_groups:
-            self.emit([*move("r0", geometry.channels), self.store("r0", "channels")])
+            self.emit([*move("r0", channels), self.store("r0", "channels")])
             self.loop(_GROUP)
         self._start_group()
         if self.loops_rows:
+            self.emit([self.load(INPUTS, self.tile_in)])
             self.loop(_ROW)
         column = passed = 0  # `passed` columns are already added to the tile's pointers
+        has_inputs = self.loops_rows
         for run in self.runs:
-            last = column + run.count * run.pixels - 1
-            self.section(f"Columns {column} to {last}" if last > column else f"Column {column}")
-            self._run(run, column - passed)
+            end = column + run.count * run.pixels
+            self.section(
+                f"Columns {column} to {end - 1}" if end > column + 1 else f"Column {column}"
+            )
+            self.emit([] if has_inputs else [self.load(INPUTS, self.tile_in)])
+            turn = None
+            if run.count > 1:
+                self._start_run(run)
+                turn = _Turn(
+                    run.pixels * self.column_bytes, run.pixels * channels, "tiles_end", _TILE
+                )
+            elif self.loops_rows and end == geometry.across.outputs:
+                turn = self._row_turn(passed)
+            self._tile_code(self._tile(run), column - passed, turn)
             passed += run.count * run.pixels if run.count > 1 else 0
-            column = last + 1
+            column, has_inputs = end, turn is not None
         self.section("The next row or group")
-        if self.loops_rows:
-            steps = {
-                self.tile_in: geometry.down.stride * self.row_bytes - passed * self.column_bytes,
-                self.tile_out: (column - passed) * geometry.channels,
-            }
-            self.advance({name: step for name, step in steps.items() if step}, "rows_left", _ROW)
+        if self.loops_rows and self.runs[-1].count > 1:
+            turn = self._row_turn(passed)
+            self.emit([self.load(OUTPUTS, self.tile_out), *self._load_turn(turn)])
+            self._turn(turn)
         if loops_groups:
             self._next_group()
         return self.finish()
@@ -73,36 +95,61 @@ class TileFunction(Listing):
         )
 
     def _start_group(self) -> None:
-        copies = {"in": self.tile_in, "out": self.tile_out}
-        copies = {name: copy for name, copy in copies.items() if copy != name}
-        copies |= {"rows": "rows_left"} if self.loops_rows else {}
-        loads = [self.load(f"r{n}", name) for n, name in enumerate(copies)]
-        stores = [self.store(f"r{n}", name) for n, name in enumerate(copies.values())]
+        loads, rest = [], []
+        if self.tile_in != "in":
+            loads += [self.load("r0", "in"), self.load("r1", "out")]
+            rest += [self.store("r0", self.tile_in), self.store("r1", self.tile_out)]
+        if self.loops_rows:
+            loads += [self.load("r2", "rows")]
+            rest += move("r3", self.geometry.across.outputs * self.geometry.channels)
+            rest += ["mla r1, r2, r3, r1", self.store("r1", "out_end")]
         if self.loops_kernel_rows:
             loads += [self.load("r4", "weights"), self.load("r5", "kernel_rows")]
-            stores += [*move("r6", self.kernel_row_bytes), "mla r4, r5, r6, r4"]
-            stores += [self.store("r4", "rows_end")]
-        self.emit(loads, stores)
+            rest += [*move("r6", self.kernel_row_bytes), "mla r4, r5, r6, r4"]
+            rest += [self.store("r4", "rows_end")]
+        self.emit(loads, rest)
 
-    def _run(self, run: Run, column: int) -> None:
-        tile, channels = self._tile(run), self.geometry.channels
-        if run.count > 1:
-            self.emit([*move("r0", run.count), self.store("r0", "tiles")])
-            self.loop(_TILE)
-        pointers = {"r0": "constants", INPUTS: self.tile_in, WEIGHTS: "weights"}
-        self.emit([*map(self.load, pointers, pointers.values()), *self.ending.start(tile, "r0")])
+    def _start_run(self, run: Run) -> None:
+        length = add("r0", run.count * run.pixels * self.geometry.channels, "r1")
+        self.emit([self.load("r0", self.tile_out), *length, self.store("r0", "tiles_end")])
+        self.loop(_TILE)
+
+    def _row_turn(self, passed: int) -> _Turn:
+        inputs = self.geometry.down.stride * self.row_bytes - passed * self.column_bytes
+        outputs = (self.geometry.across.outputs - passed) * self.geometry.channels
+        return _Turn(inputs, outputs, "out_end", _ROW)
+
+    def _load_turn(self, turn: _Turn | None) -> list[str]:
+        return [self.load("r0", self.tile_in), self.load("r1", turn.end)] if turn else []
+
+    def _turn(self, turn: _Turn) -> None:
+        """Leaves the next tile's inputs in their register."""
+        outputs = [*add(OUTPUTS, turn.outputs, "r2"), self.store(OUTPUTS, self.tile_out)]
+        inputs = add(INPUTS, turn.inputs, "r2", start="r0")
+        self.emit([*outputs, f"cmp {OUTPUTS}, r1", *inputs, self.store(INPUTS, self.tile_in)])
+        self.emit([f"bne {turn.label}b"])
+
+    def _tile_code(self, tile: Tile, column: int, turn: _Turn | None) -> None:
+        ending, channels = self.ending, self.geometry.channels
         self._sums(
             tile, column * self.column_bytes - self.geometry.across.before * self.pixel_bytes
         )
-        lines = [self.load(CONSTANTS, "constants")] if self.ending.reads_constants else []
-        lines += [self.load(OUTPUTS, self.tile_out)]
+        loads = [self.load(CONSTANTS, "constants")] if ending.reads_constants else []
+        loads += [self.load(OUTPUTS, self.tile_out)]
+        early, late = (
+            ([], self._load_turn(turn)) if ending.needs_registers else (self._load_turn(turn), [])
+        )
         first = column * channels
-        if first + run.pixels * channels > LONGEST_OFFSET:
-            lines, first = lines + add(OUTPUTS, first, "r0"), 0
-        self.emit(lines, *self.ending.assembly(tile, first))
-        if run.count > 1:
-            steps = {self.tile_in: self.column_bytes, self.tile_out: channels}
-            self.advance({name: run.pixels * step for name, step in steps.items()}, "tiles", _TILE)
+        far = first if first + tile.pixels * channels > LONGEST_OFFSET else 0
+        self.emit(
+            loads + early + add(OUTPUTS, far, "r2"), *ending.assembly(tile, first - far), late
+        )
+        if turn:
+            self._turn(turn._replace(outputs=turn.outputs - far))
+
+    def _start_sums(self, sums: dict[str, int]) -> None:
+        pointers = [self.load("r0", "constants"), self.load(WEIGHTS, "weights")]
+        self.emit([*pointers, *self.ending.start(sums, "r0")])
 
     def _sums(self, tile: Tile, inputs: int) -> None:
         down, pairs, unroll = self.geometry.down, self.geometry.pairs, self.tiling.unroll
@@ -111,21 +158,16 @@ class TileFunction(Listing):
         if inputs > 0 and inputs + reach > LONGEST_OFFSET:
             self.emit(add(INPUTS, inputs, "r0"))
             inputs = 0
-        if self.tiling.rows_unrolled:
-            fewest = min(len(stretch.taps) for stretch in stretches(down))
-            for row in range(down.taps):
-                if row >= fewest:
-                    self.emit([self.load("r0", "kernel_rows"), f"cmp r0, #{row}", f"beq {_DONE}f"])
-                offsets = inputs + row * self.row_bytes, row * self.kernel_row_bytes
-                self.emit(*tile.schedule(tile.operations(pairs, *offsets)))
-            self.emit([f"{_DONE}:"] if fewest < down.taps else [])
+        looped = pairs - pairs % unroll if unroll < pairs else 0
+        if not (looped or self.loops_kernel_rows):
+            self._unrolled(tile, inputs)
             return
+        self._start_sums(tile.sums)
         if self.loops_kernel_rows:
             self.loop(_KERNEL_ROW)
         pair_bytes = 2 if tile.narrow else 4
-        looped = pairs - pairs % unroll if unroll < pairs else 0
         if looped:
-            end = [f"mov r0, {WEIGHTS}", *add("r0", looped * tile.pair_bytes, "r1")]
+            end = add("r0", looped * tile.pair_bytes, "r1", start=WEIGHTS)
             self.emit([*end, self.store("r0", "pairs_end")])
             self.loop(_PAIRS)
             self._pass(tile, unroll, inputs, pair_bytes * unroll, "pairs_end", _PAIRS)
@@ -135,11 +177,25 @@ class TileFunction(Listing):
         else:
             self.emit(*tile.schedule(tile.operations(pairs - looped, inputs)))
 
+    def _unrolled(self, tile: Tile, inputs: int) -> None:
+        down, pairs = self.geometry.down, self.geometry.pairs
+        first_row, loaded = tile.sharing_starts(tile.operations(pairs, inputs))
+        self._start_sums(loaded)
+        self.emit(*tile.schedule(first_row))
+        fewest = min(len(stretch.taps) for stretch in stretches(down))
+        for row in range(1, down.taps):
+            if row >= fewest:
+                self.emit([self.load("r0", "kernel_rows"), f"cmp r0, #{row}", f"beq {_DONE}f"])
+            offsets = inputs + row * self.row_bytes, row * self.kernel_row_bytes
+            self.emit(*tile.schedule(tile.operations(pairs, *offsets)))
+        self.emit([f"{_DONE}:"] if fewest < down.taps else [])
+
     def _pass(self, tile: Tile, pairs: int, inputs: int, step: int, end: str, label: int) -> None:
         """The body of a loop that ends when the weights reach the address in slot `end`."""
-        self.emit(*tile.schedule(tile.operations(pairs, inputs)))
-        steps = [*add(INPUTS, step, "r1"), *add(WEIGHTS, pairs * tile.pair_bytes, "r1")]
-        self.emit([self.load("r0", end), *steps, f"cmp {WEIGHTS}, r0", f"bne {label}b"])
+        closing = [Operation(line, ()) for line in add(WEIGHTS, pairs * tile.pair_bytes, "")]
+        closing.append(Operation(f"cmp {WEIGHTS}, {{0}}", (self.word(end),)))
+        self.emit(*tile.schedule([*tile.operations(pairs, inputs), *closing]))
+        self.emit([*add(INPUTS, step, "r1"), f"bne {label}b"])
 
     def _next_group(self) -> None:
         size = self.tiling.channels

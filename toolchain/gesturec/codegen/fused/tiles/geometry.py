@@ -18,16 +18,19 @@ _WIDEST_FOLD = 32
 class Geometry(NamedTuple):
     """The widened image, with `depth` values a pixel, and the window that moves over it.
 
-    Padding is never stored: taps that fall in it are left out. A `gathered` image has a pixel for
-    each output column, which holds that column's whole kernel row. A `narrow` one is not widened
-    at all: the tiles read the input itself.
+    Padding is not stored: taps that fall in it are left out. A `narrow` image is not widened at
+    all: the tiles read the input itself.
+
+    With few channels, pairs of them would be half empty. A `stacked` image has a row for each
+    output row, which holds a window's height of each input column in turn, padding included. Every
+    window is then one stretch of it, and each pair of values counts as a pixel.
     """
 
     down: Axis
     across: Axis
     depth: int
     channels: int
-    kind: Literal["conv", "gathered", "depthwise"] = "conv"
+    kind: Literal["conv", "stacked", "depthwise"] = "conv"
     narrow: bool = False
 
     @property
@@ -69,7 +72,7 @@ def geometries(site: Site) -> Iterator[Geometry]:
         yield geometry
         # The bias can take up the zero point, but only if every window has all its taps.
         centred = not (site.source.zero_point and (geometry.down.padded or geometry.across.padded))
-        if geometry.kind != "gathered" and geometry.depth % 4 == 0 and centred:
+        if geometry.kind != "stacked" and geometry.depth % 4 == 0 and centred:
             yield geometry._replace(narrow=True)
 
 
@@ -91,8 +94,19 @@ def _widened_geometries(site: Site) -> Iterator[Geometry]:
     else:
         yield Geometry(down, across, depth, channels)
         if depth % 2 or depth < 4:
-            columns = across.outputs
-            yield Geometry(down, Axis(columns, columns), across.taps * depth, channels, "gathered")
+            height = stack_height(site)
+            taps = ((across.taps - 1) * height + down.taps * depth + 1) // 2
+            words = Axis(
+                (across.reach * height + 1) // 2, across.outputs, taps, across.stride * height // 2
+            )
+            yield Geometry(Axis(down.outputs, down.outputs), words, 2, channels, "stacked")
+
+
+def stack_height(site: Site) -> int:
+    """The values of one stacked column, and one more if windows would else start inside a word."""
+    down, across = site.axes
+    height = down.taps * site.shape[2]
+    return height + height * across.stride % 2
 
 
 @lru_cache(maxsize=4096)
@@ -118,10 +132,16 @@ def channel_groups(channels: int, size: int) -> np.ndarray:
     return np.minimum(starts[:, None] + np.arange(size), channels - 1)
 
 
-def packed_weights(layer: Weighted, geometry: Geometry, size: int, borrowed: bool) -> np.ndarray:
+def packed_weights(site: Site, geometry: Geometry, size: int, borrowed: bool) -> np.ndarray:
     """Halfwords by group, kernel row, pair, kernel column, pair of channels, value of the pair."""
+    assert isinstance(site.layer, Weighted)
+    weights = site.layer.weights
+    if geometry.kind == "stacked":
+        stacks = weights.swapaxes(1, 2).reshape(geometry.channels, weights.shape[2], -1)
+        stacks = np.pad(stacks, ((0, 0), (0, 1), (0, stack_height(site) - stacks.shape[2])))
+        weights = stacks.reshape(geometry.channels, -1)[:, : 2 * geometry.across.taps]
     shape = (geometry.channels, geometry.down.taps, geometry.across.taps, -1)
-    grouped = layer.weights.reshape(shape).astype(np.int16)[channel_groups(geometry.channels, size)]
+    grouped = weights.reshape(shape).astype(np.int16)[channel_groups(geometry.channels, size)]
     if geometry.kind == "depthwise":
         return grouped.reshape(-1, 2, 2, *shape[1:3]).transpose(0, 3, 2, 4, 1)
     order = np.arange(geometry.depth)

@@ -11,7 +11,7 @@ from gesturec.codegen.fused.site import Waits
 from gesturec.codegen.fused.tiles.geometry import Geometry, Tiling, runs
 from gesturec.codegen.fused.windows import taps_inside
 
-_LOOP_CYCLES, _LOOP_BYTES = 7, 20
+_LOOP_CYCLES, _LOOP_BYTES = 6.3, 20
 _LARGEST_CODE = 3600  # more would not stay in a flash cache of 4 KB
 _SMALL_PASS_BYTES = 200
 _DRIVER_BYTES = 60
@@ -66,7 +66,7 @@ def portable_tiling(geometry: Geometry, ending: tuple[float, float]) -> Priced:
     groups = -(-geometry.channels // size)
     taps = taps_inside(geometry.down) * taps_inside(geometry.across)
     pixels = geometry.down.outputs * geometry.across.outputs
-    per_tap = 55 if geometry.kind == "depthwise" else 26 + 38 * geometry.pairs
+    per_tap = {"depthwise": 55, "stacked": 38, "conv": 26 + 38 * geometry.pairs}[geometry.kind]
     cycles = groups * (taps * per_tap + pixels * (40 + size * ending[0]))
     weights = groups * 4 * geometry.down.taps * geometry.across.taps * geometry.pairs
     return Priced(Tiling(1, size, 1), cycles, 60, 560, weights, groups * size)
@@ -97,6 +97,8 @@ def _unrollings(
     reach = (pixels * across.stride + across.taps) * 4 * geometry.pixel_words
     if across.taps * across.outputs > 1 and max(reach, pixels * geometry.channels) > LONGEST_OFFSET:
         return
+    if across.taps * channels * 2 > LONGEST_OFFSET // 4:
+        return
     pair_cycles = pair_bytes = row_cycles = code = tiles = 0.0
     row = runs(across, pixels)
     for run in row:
@@ -106,17 +108,17 @@ def _unrollings(
         pair_cycles += run.count * cycles
         pair_bytes += 4 * instructions
         around = 6 + run.pixels * channels * (1 + ending[0]) + channels * ending[1]
-        row_cycles += run.count * around + (12 * run.count + 1 if run.count > 1 else 0)
+        row_cycles += run.count * around + (8 * run.count + 4 if run.count > 1 else 0)
         code += 4 * around + (40 if run.count > 1 else 0)
         tiles += run.count
     groups = -(-geometry.channels // channels)
     loops_rows = down.outputs > 1
     kernel_rows = groups * taps_inside(down)
     fixed = kernel_rows * pairs * pair_cycles + groups * down.outputs * (
-        row_cycles + 12 * loops_rows
+        row_cycles + (10 if row[-1].count > 1 else 8) * loops_rows
     )
     call = 30 + groups * (
-        15 * (groups > 1) + 3 * bool(geometry.channels % channels) + 8 * loops_rows
+        15 * (groups > 1) + 3 * bool(geometry.channels % channels) + 12 * loops_rows
     )
     code += 20 + 64 * (groups > 1) + 60 * loops_rows
     words = 1 if product == "depthwise" else channels // 2
@@ -133,14 +135,16 @@ def _unrollings(
         )
 
     whole = pairs * pair_bytes
+    # Without a loop, a channel's sums share one load of their first value.
+    shared = groups * down.outputs * (across.outputs - tiles) * channels
     fits = reach + (down.taps - 1) * 4 * geometry.row_words <= LONGEST_OFFSET
     if down.taps > 1 and fits and code + down.taps * whole <= _LARGEST_CODE:
         exits = 4 * down.padded * groups * down.outputs * tiles
-        yield priced(Tiling(pixels, channels, pairs, True), exits, down.taps * whole)
+        yield priced(Tiling(pixels, channels, pairs, True), exits - shared, down.taps * whole)
     outer = _LOOP_CYCLES * kernel_rows * tiles * (down.taps > 1)
     outer_bytes = _LOOP_BYTES * len(row) * (down.taps > 1)
     if code + whole <= _LARGEST_CODE or pairs <= 2:
-        yield priced(Tiling(pixels, channels, pairs), outer, whole + outer_bytes)
+        yield priced(Tiling(pixels, channels, pairs), outer or -shared, whole + outer_bytes)
     # A longer pass saves loop cycles, and costs the wait for its code.
     passes = _LOOP_CYCLES * kernel_rows * tiles * pairs
     balanced = min(math.sqrt(passes / (pair_bytes * (waits.byte + 0.02))), 1900 / pair_bytes)

@@ -1,0 +1,68 @@
+"""How much of the input is widened at a time, and what that costs."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gesturec.codegen.fused.site import Site
+from gesturec.codegen.fused.tiles.geometry import Geometry
+from gesturec.codegen.fused.windows import stretches
+
+_ROWS_AT_A_TIME = (4, 1)
+
+
+class Band(NamedTuple):
+    """Scratch holds `held` rows, which give `rows` output rows; None for the whole image."""
+
+    manner: str
+    rows: int | None
+    held: int
+    calls: int
+    cycles: float
+    code_bytes: float
+    stack_bytes: int
+    in_place: bool = False
+
+
+def bands_for(site: Site, geometry: Geometry) -> Iterator[Band]:
+    if geometry.narrow:
+        calls = len(stretches(geometry.down))
+        yield Band(", unpacking", None, 0, calls, 10 + 12 * calls, 24 + 28 * calls, 24)
+    elif geometry.kind == "stacked":
+        yield from _stacked(site, geometry)
+    else:
+        yield from _widened(site, geometry)
+
+
+def _widened(site: Site, geometry: Geometry) -> Iterator[Band]:
+    down, depth = geometry.down, geometry.depth
+    per_pixel, code = (6 + 1.7 * depth + depth % 4, 130) if depth % 4 else (1.65 * depth, 120)
+    used, calls = min(down.extent, down.reach - down.before), len(stretches(down))
+    widening = 25 + used * geometry.across.extent * per_pixel * (1 if site.dsp else 4)
+    yield Band("", None, used, calls, widening + 12 * calls, code + 28 * calls, 48, True)
+    input_row, output_row = site.input_size // down.extent, site.output_size // down.outputs
+    # An output row may only overwrite input rows that are already in scratch.
+    in_place = all(
+        (y + 1) * output_row <= (down.start(y) + down.taps) * input_row
+        for y in (0, down.outputs - 1)
+    )
+    shared_rows = max(0, down.taps - down.stride)
+    for rows in _ROWS_AT_A_TIME:
+        held = (rows - 1) * down.stride + down.taps
+        if held < used:
+            calls = sum(-(-stretch.count // rows) for stretch in stretches(down))
+            moved = down.outputs / rows * shared_rows * geometry.row_words
+            cycles = widening + 65 * calls + moved * (3.2 if site.dsp else 14)
+            size = code + 190 + 130 * bool(shared_rows)
+            yield Band(", by rows", rows, held, calls, cycles, size, 80, in_place)
+
+
+def _stacked(site: Site, geometry: Geometry) -> Iterator[Band]:
+    (down, across), depth = site.axes, site.shape[2]
+    values = min(across.extent, across.reach - across.before) * depth
+    per_value = (3.3 if site.dsp else 7) + bool(site.source.zero_point)
+    stacking = down.outputs * (8 + down.taps * (16 + values * per_value))
+    code = 190 + 8 * min(values, 8 + values % 8) + across.extent * depth * down.padded
+    for rows in dict.fromkeys(min(rows, down.outputs) for rows in _ROWS_AT_A_TIME):
+        calls = -(-down.outputs // rows)
+        cycles = 30 + stacking + 22 * calls + 3.5 * rows * geometry.row_words
+        yield Band(", stacked", rows, rows, calls, cycles, code, 72)
