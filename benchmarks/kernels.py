@@ -5,6 +5,7 @@ if a target is missed. docs/performance.md has the method and the results.
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import time
@@ -29,6 +30,7 @@ from targets import Targets
 
 PARTS = ("speed", "limits", "estimate", "conv", "m0", "host")
 FIGURES = ("cycles", "cycles_with_flash", "flash_bytes", "ram_bytes")
+_BATCH = 5000
 
 
 def show(title, rows):
@@ -152,28 +154,38 @@ def cortex_m0(cases, deployment, builds, targets):
 
 
 def host(cases, targets):
-    rows = [("network", "generate s", "warm build s", "simulated a second")]
+    rows, walls = [("network", "generate s (CPU)", "warm build s (CPU)", "simulated a second")], []
     with TemporaryDirectory() as folder:
         for name, (model, inputs, group) in cases.items():
             if group == "named":
                 path = save(model, Path(folder, "model.safetensors"))
-                generate, _, build = (_seconds(c, path) for c in ("generate", "build", "build"))
-                batch = np.resize(inputs, (5000, *inputs.shape[1:]))
-                start = time.perf_counter()
-                model.network.run(batch)
-                rows.append((name, generate, build, len(batch) / (time.perf_counter() - start)))
-    _, generate, build, rates = zip(*rows[1:], strict=True)
-    show("On the host", rows[:1] + [(n, f"{g:.2f}", f"{b:.2f}", r) for n, g, b, r in rows[1:]])
-    targets.at_most("generate, slowest", 1, max(generate), "{:.2f} s")
-    targets.at_most("warm build, slowest", 3, max(build), "{:.2f} s")
-    targets.at_least("simulator, gestures a second, slowest", 20_000, min(rates), "{:,.0f}")
+                _command("build", path)
+                batch = np.resize(inputs, (_BATCH, *inputs.shape[1:]))
+                generate, build = (_timed(_command, c, path) for c in ("generate", "build"))
+                simulate = _timed(model.network.run, batch)
+                times = [f"{wall:.2f} ({cpu:.2f})" for wall, cpu in (generate, build)]
+                rows.append((name, *times, "{:,.0f} ({:,.0f})".format(*_BATCH / simulate)))
+                walls.append((generate[0], build[0], simulate[0]))
+    show("On the host, by the clock and in processor time", rows)
+    generate, build, simulate = np.max(walls, axis=0)
+    targets.at_most("generate, slowest", 1, generate, "{:.2f} s")
+    targets.at_most("warm build, slowest", 3, build, "{:.2f} s")
+    targets.at_least("simulator, gestures a second, slowest", 20_000, _BATCH / simulate, "{:,.0f}")
 
 
-def _seconds(command, model):
-    start = time.perf_counter()
+def _command(command, model):
     line = [sys.executable, "-m", "gesturec", command, model, "-o", model.with_name(command)]
     subprocess.run(line, check=True, capture_output=True)
-    return time.perf_counter() - start
+
+
+def _timed(work, *arguments):
+    def clocks():
+        now = os.times()
+        return time.perf_counter(), time.process_time() + now.children_user + now.children_system
+
+    start = clocks()
+    work(*arguments)
+    return np.subtract(clocks(), start)
 
 
 def gather(arguments, deployment):
