@@ -340,6 +340,23 @@ GK_INLINE void gk_add_listed(uint32_t sums[2], const uint32_t *weights, const ui
 
 /* ---- Widened values: 16 bits each, less their zero point, in pairs that fill a word ---- */
 
+/* A tensor that one step leaves widened for the next. */
+GK_INLINE int16_t *gk_wide(void *tensor)
+{
+    return (int16_t *)tensor;
+}
+
+GK_INLINE const int16_t *gk_widened(const void *tensor)
+{
+    return (const int16_t *)tensor;
+}
+
+/* Where value `index` lies once widened. */
+GK_INLINE int32_t gk_wide_place(int32_t index)
+{
+    return (index & ~3) + ((index & 1) * 2) + ((index & 2) / 2);
+}
+
 #if GK_DSP
 GK_INLINE void gk_widen4(uint32_t word, int16_t *wide, int32_t zero_point)
 {
@@ -681,7 +698,7 @@ GK_INLINE gk_match gk_nearest(const int8_t *vector, int32_t size, const int8_t *
         gk_compare(sums, vector, size, &prototypes[first * ((size + 3) & ~3)], together, squared);
         GK_UNROLL(3)
         for (int32_t n = 0; n < together; n++) {
-            const int32_t distance = (squared != 0) ? (squares[first + n] - (2 * sums[n])) : sums[n];
+            const int32_t distance = (squares != NULL) ? (squares[first + n] - (2 * sums[n])) : sums[n];
 
             if (distance < best.distance) {
                 best.index = first + n;

@@ -63,6 +63,10 @@ def _bits(shape=(13, 9, 1)):
     return Builder(shape, binary=True)
 
 
+def _linear(shape):
+    return Builder(shape, linear=True)
+
+
 METHODS = {
     "bit table and pooling": lambda: _bits().conv(7, padding=SAME).add(
         MaxPool(size=(3, 3), stride=(2, 2), padding=(0, 2, 0, 1))
@@ -72,8 +76,9 @@ METHODS = {
     "set-pixel columns": lambda: _bits().dense(39, activation="relu"),
     "columns, listed": lambda: _bits((13, 13, 1)).dense(22),
     "3x2 tiles": lambda: Builder((6, 11, 6), lowest_weight=-128).conv(5, padding=SAME),
-    "2x4 tiles, by rows": lambda: Builder((12, 7, 8), linear=True).conv(8, padding=SAME).depthwise(),
-    "tiles, unpacking": lambda: Builder((7, 9, 40)).conv(6, stride=(2, 2)).conv(8, (1, 1)).depthwise(),
+    "2x4 tiles, by rows": lambda: _linear((12, 7, 8)).conv(8, padding=SAME).depthwise(),
+    "unpacking": lambda: Builder((7, 9, 40)).conv(6, stride=(2, 2)).conv(8, (1, 1)).depthwise(),
+    "handed wide": lambda: _bits().conv(8).max_pool(2).conv(12, padding=SAME).depthwise().dense(5),
     "1x6 tiles": lambda: Builder((1, 1, 301), linear=True).dense(27).dense(17),
     "tiles, stacked": lambda: Builder((9, 21, 1), linear=True).conv(7, padding=SAME).conv(3),
     "fours": lambda: Builder((7, 8, 8))
@@ -87,7 +92,7 @@ METHODS = {
 def test_each_method_with_each_compiler(method, seed):
     model, deployment = as_model(METHODS[method]().network), deployment_for(seed)
     program = forced_program(model, deployment, seed, method)
-    assert method in program.steps[0].method
+    assert any(method in step.method for step in program.steps)
     check_on_core(model, program, deployment, offset=1)
     check_on_host(model, program)
 

@@ -26,12 +26,23 @@ def forced_program(model, deployment, seed, wanted=""):
     rng = np.random.default_rng(seed)
     offered = fused.kernels
 
-    def one_kernel(network, index, deployment):
-        kernels = offered(network, index, deployment)
-        kernels = [kernel for kernel in kernels if wanted in kernel.method] or kernels
-        return [kernels[rng.integers(len(kernels))]]
+    def is_wanted(kernel):
+        return bool(wanted) and wanted in kernel.method
 
-    with patch.object(fused, "kernels", one_kernel), patch.object(tiles, "tilings", all_tilings):
+    def at_random_prices(network, index, deployment):
+        return [
+            replace(k, stalls=-k.cycles + k.layer_count * rng.random() - 9 * is_wanted(k))
+            for k in offered(network, index, deployment)
+        ]
+
+    def every_tiling(*arguments):
+        found = list(all_tilings(*arguments))
+        return [found[n] for n in rng.permutation(len(found))]
+
+    with (
+        patch.object(fused, "kernels", at_random_prices),
+        patch.object(tiles, "tilings", every_tiling),
+    ):
         return generate_c(model, deployment)
 
 
@@ -83,4 +94,11 @@ def binary_model(seed):
             pool = window(3)
             pool["padding"] = (0, pool["padding"][1], 0, pool["padding"][3])
             builder.add(MaxPool(**pool))
+    if pick(True, False):
+        pick(
+            lambda: builder.conv(pick(4, 8, 12), **window(3)),
+            lambda: builder.depthwise(**window(3)),
+        )()
+    if pick(True, False):
+        builder.dense(pick(*COUNTS))
     return Model(ArrayFrontEnd(shape), builder.network)

@@ -30,7 +30,8 @@ class Kernel:
     `write` takes the function's name, with which every name that it defines must start.
     `stalls` are the cycles that flash wait states add. `shared_flash` names code that several
     kernels call, and that is paid for once. An `in_place` kernel may be given one address for
-    input and output.
+    input and output. A `wide_output` is left as 16-bit values, each four in the order 0, 2, 1, 3,
+    and only a kernel with `wide_input` can follow it.
     """
 
     method: str
@@ -42,6 +43,8 @@ class Kernel:
     stack_bytes: int = 48
     layer_count: int = 1
     in_place: bool = False
+    wide_input: bool = False
+    wide_output: bool = False
     shared_flash: Mapping[str, int] = field(default_factory=dict)
 
 

@@ -46,19 +46,22 @@ class Tensors:
     def sources(self, layer: int) -> list[int]:
         return [self.owners[source] for source in self.network.layers[layer].inputs]
 
+    def result_bytes(self, layer: int, kernel: Kernel) -> int:
+        return self.sizes[layer + kernel.layer_count] << kernel.wide_output
+
     def overwrites(self, layer: int, kernel: Kernel) -> bool:
         """Whether this step's result takes the place of its first input."""
-        source = self.sources(layer)[0]
-        return (
-            kernel.in_place
-            and self.last_readers[source] == layer
-            and self.sizes[layer + kernel.layer_count] <= self.sizes[source]
-        )
+        if not kernel.in_place or kernel.wide_output:
+            return False
+        source = self.owners[self.network.layers[layer].inputs[0]]
+        fits = self.result_bytes(layer, kernel) <= self.sizes[source]
+        return fits and self.last_readers[source] == layer
 
     def need(self, layer: int, kernel: Kernel) -> int:
         """The bytes in use during a step: no placement can take fewer."""
-        result = 0 if self.overwrites(layer, kernel) else self.sizes[layer + kernel.layer_count]
-        return self._held[layer] + result + aligned(kernel.scratch_bytes)
+        held = self._held[layer] + self.sizes[layer] * kernel.wide_input
+        result = 0 if self.overwrites(layer, kernel) else self.result_bytes(layer, kernel)
+        return held + result + aligned(kernel.scratch_bytes)
 
     @cached_property
     def _held(self) -> list[int]:
@@ -101,7 +104,7 @@ def lay_out(tensors: Tensors, schedule: Schedule) -> Layout:
             results[tensor] = results[tensors.sources(layer)[0]]
             results[tensor].last = last
         else:
-            results[tensor] = _Buffer(tensors.sizes[tensor], layer, last)
+            results[tensor] = _Buffer(tensors.result_bytes(layer, kernel), layer, last)
         if kernel.scratch_bytes:
             scratch[layer] = _Buffer(aligned(kernel.scratch_bytes), layer, layer)
     buffers = list(dict.fromkeys([*results.values(), *scratch.values()]))

@@ -1,9 +1,11 @@
 """Chooses a kernel for each layer: the fewest worst-case cycles with flash waits that fit."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import itemgetter
+from typing import NamedTuple
 
 from gesturec.codegen.classifier import price_classifier
 from gesturec.codegen.kernel import Backend, Kernel, flash_stalls
@@ -19,6 +21,14 @@ _ENTRY_CYCLES, _CALL_CYCLES = 16, 4
 _FRONT_SIZE = 24  # trade-offs of flash against cycles that are kept from layer to layer
 
 _Partial = tuple[float, float, Schedule]  # flash, cycles with flash waits, steps so far
+_Place = tuple[int, bool]  # the next layer, and whether its input is wide
+
+
+class _Choice(NamedTuple):
+    kernel: Kernel
+    start: _Place
+    end: _Place
+    ram_bytes: int
 
 
 @dataclass(frozen=True)
@@ -35,23 +45,27 @@ class Planner:
         self._model, self._board = model, board
         self._tensors = Tensors(model.network)
         self._classifier = price_classifier(model, board)
-        self._choices = {
-            index: backend.kernels(model.network, index, deployment)
-            for index in range(len(model.network.layers))
-            if self._tensors.is_computed(index)
-        }
+        layers = range(len(model.network.layers))
+        computed = [*filter(self._tensors.is_computed, layers), len(layers)]
+        places = [next(n for n in computed if n >= index) for index in range(len(layers) + 1)]
+        self._first, self._last = (computed[0], False), (computed[-1], False)
+        self._choices = [
+            _Choice(
+                kernel,
+                (index, kernel.wide_input),
+                (places[index + kernel.layer_count], kernel.wide_output),
+                self._ram(index, kernel),
+            )
+            for index in computed[:-1]
+            for kernel in backend.kernels(model.network, index, deployment)
+        ]
 
     def best(self, limits: Limits) -> Plan:
         """The fastest plan within the limits of flash and RAM, or else the closest to them."""
         flash = math.inf if limits.flash_bytes is None else limits.flash_bytes
         ram = math.inf if limits.ram_bytes is None else limits.ram_bytes
-        needs = {
-            index: [self._ram(index, kernel) for kernel in kernels]
-            for index, kernels in self._choices.items()
-        }
-        cap = max(ram, self._least_cap(needs))
-        closest = None
-        while front := self._front(needs, cap, flash):
+        front, closest = self._front(ram, flash) or self._front(self._least_cap(), flash), None
+        while front:
             plan = self._fastest(front, flash)
             if plan.cost.ram_bytes <= ram:
                 return plan
@@ -59,6 +73,7 @@ class Planner:
                 closest = plan
             # Gaps between buffers, or another step's stack, took more than any one step needs.
             cap = max(self._ram(index, kernel) for index, kernel in plan.schedule) - 1
+            front = self._front(cap, flash)
         assert closest
         return closest
 
@@ -66,42 +81,31 @@ class Planner:
         stack = _ENTRY_STACK_BYTES + kernel.stack_bytes
         return self._tensors.need(index, kernel) + ALIGNMENT - 1 + stack
 
-    def _least_cap(self, needs: dict[int, list[int]]) -> int:
-        least = [0] * (len(self._model.network.layers) + 1)
-        for index in reversed(range(len(least) - 1)):
-            least[index] = min(
-                (
-                    max(need, least[index + kernel.layer_count])
-                    for need, kernel in zip(
-                        needs.get(index, ()), self._choices.get(index, ()), strict=True
-                    )
-                ),
-                default=least[index + 1],
-            )
-        return least[0]
+    def _least_cap(self) -> float:
+        """The RAM of the largest step, in the plan where that is least."""
+        least = defaultdict(lambda: math.inf, {self._first: 0.0})
+        for _, start, end, ram in self._choices:
+            least[end] = min(least[end], max(least[start], ram))
+        return least[self._last]
 
-    def _front(self, needs: dict[int, list[int]], cap: float, flash: float) -> list[_Partial]:
+    def _front(self, cap: float, flash: float) -> list[_Partial]:
         """Whole plans whose steps each need at most `cap` bytes, from smallest to fastest."""
-        count = len(self._model.network.layers)
-        largest = sum(max(k.flash_bytes for k in kernels) for kernels in self._choices.values())
-        flash_is_short = 2 * (largest + self._classifier.flash_bytes) > flash
-        fronts: list[list[_Partial]] = [[(0, 0, ())], *([] for _ in range(count))]
-        for index in range(count):
-            front = _undominated(fronts[index])
-            if index not in self._choices:
-                fronts[index + 1] += front
-                continue
-            allowed = [
-                (kernel.flash_bytes, kernel.cycles + kernel.stalls, ((index, kernel),))
-                for need, kernel in zip(needs[index], self._choices[index], strict=True)
-                if need <= cap
-            ]
-            for size, time, steps in front if flash_is_short else front[-1:]:
-                for more_size, more_time, step in allowed:
-                    fronts[index + step[0][1].layer_count].append(
-                        (size + more_size, time + more_time, (*steps, *step))
-                    )
-        return _undominated(fronts[count])
+        allowed = [choice for choice in self._choices if choice.ram_bytes <= cap]
+        fastest = self._plans(allowed, kept=1)
+        if not fastest or self._flash(fastest[0][2]) <= flash:
+            return fastest
+        return self._plans(allowed, _FRONT_SIZE)
+
+    def _plans(self, choices: Sequence[_Choice], kept: int) -> list[_Partial]:
+        reached: dict[_Place, list[_Partial]] = defaultdict(list, {self._first: [(0, 0, ())]})
+        fronts: dict[_Place, list[_Partial]] = {}
+        for kernel, start, end, _ in choices:
+            if start not in fronts:
+                fronts[start] = _undominated(reached[start], kept)
+            more_time, step = kernel.cycles + kernel.stalls, (start[0], kernel)
+            for size, time, steps in fronts[start]:
+                reached[end].append((size + kernel.flash_bytes, time + more_time, (*steps, step)))
+        return _undominated(reached[self._last], kept)
 
     def _fastest(self, front: Sequence[_Partial], flash: float) -> Plan:
         schedule = next(
@@ -131,11 +135,14 @@ class Planner:
         return round(_ENTRY_FLASH_BYTES + own + sum(shared.values()))
 
 
-def _undominated(partials: list[_Partial]) -> list[_Partial]:
+def _undominated(partials: list[_Partial], kept: int) -> list[_Partial]:
+    """From smallest to fastest, thinned out evenly."""
+    if kept == 1:
+        return [min(partials, key=itemgetter(1))] if partials else []
     front: list[_Partial] = []
     for partial in sorted(partials, key=itemgetter(0, 1)):
         if not front or partial[1] < front[-1][1]:
             front.append(partial)
-    if len(front) > _FRONT_SIZE:
-        return [front[n * (len(front) - 1) // (_FRONT_SIZE - 1)] for n in range(_FRONT_SIZE)]
+    if len(front) > kept:
+        return [front[n * (len(front) - 1) // (kept - 1)] for n in range(kept)]
     return front

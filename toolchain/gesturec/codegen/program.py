@@ -11,13 +11,14 @@ from gesturec.model import Shape
 
 @dataclass(frozen=True)
 class Step:
-    """One C function, which runs the layers numbered `layers`."""
+    """One C function, which runs the layers numbered `layers`. A `wide` result has 16 bits."""
 
     layers: tuple[int, ...]
     symbol: str
     method: str
     shape: Shape
     offset: int
+    wide: bool = False
 
     @property
     def tensor(self) -> int:
@@ -30,7 +31,10 @@ class Step:
 
     def decode(self, work: bytes) -> np.ndarray:
         """Its result, from a word-aligned work buffer that `encode_steps` left just after it."""
-        return np.frombuffer(work, np.int8, self.size, self.offset).reshape(self.shape)
+        if not self.wide:
+            return np.frombuffer(work, np.int8, self.size, self.offset).reshape(self.shape)
+        fours = np.frombuffer(work, "<i2", self.size, self.offset).reshape(-1, 2, 2)
+        return fours.swapaxes(1, 2).astype(np.int8).reshape(self.shape)
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,8 @@ def write_program(
         symbol = f"{name}_{network.layers[first].kind}{first}"
         tensor = layers[-1] + 1
         offset = plan.layout.tensors[tensor]
-        steps.append(Step(layers, symbol, kernel.method, network.shapes[tensor], offset))
+        shape = network.shapes[tensor]
+        steps.append(Step(layers, symbol, kernel.method, shape, offset, kernel.wide_output))
         functions.append(
             {
                 "step": steps[-1],

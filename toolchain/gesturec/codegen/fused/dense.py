@@ -29,6 +29,7 @@ from gesturec.model import Dense
 
 _ARGUMENTS = ("in", "out", "weights", "constants")
 _VARIABLES = ("groups", "end")
+_STACK_BYTES = SAVED_BYTES + 4 * len(_VARIABLES)
 _GROUP, _PASS = 1, 2  # local labels
 _LOOP_CYCLES, _LOOP_BYTES = 6.3, 32
 _LONGEST_PASS_BYTES = 1500
@@ -62,21 +63,28 @@ def kernels(site: Site) -> Iterator[Kernel]:
         parts = (_Part(layer.channels // 2, 2, 1), _Part(layer.channels % 2, 1, 1))
         cycles = 30 + pairs * (36 + 74 * fours) + layer.channels * ending.price(False)[0]
         options = (_Option(tuple(part for part in parts if part.groups), False, cycles, 440),)
+    handed = site.may_be_wide(site.index)
     for option in options:
-        jumps = 6 + option.code_bytes / 70 + 2 * sum(part.groups for part in option.parts)
-        yield Kernel(
-            f"1x{option.parts[0].size} tiles",
-            partial(_write, site, option, product, ending),
-            option.cycles,
-            site.stalls(option.code_bytes + constants, jumps, 0.1 * option.cycles),
-            option.code_bytes + constants,
-            scratch_bytes=8 * fours * option.widened,
-            stack_bytes=SAVED_BYTES
-            + 4 * len(_VARIABLES)
-            + (32 if option.widened else 8)
-            + 32 * (not site.dsp),
-            in_place=option.widened,
-        )
+        for wide_input in (False, True) if option.widened and handed else (False,):
+            cycles, code, widens = (
+                option.cycles,
+                option.code_bytes,
+                option.widened and not wide_input,
+            )
+            if widens:
+                cycles, code = cycles + 20 + 6.6 * fours, code + 36 + 18 * min(fours, 4 + fours % 4)
+            jumps = 6 + code / 70 + 2 * sum(part.groups for part in option.parts)
+            yield Kernel(
+                f"1x{option.parts[0].size} tiles{', handed wide' if wide_input else ''}",
+                partial(_write, site, option, product, ending, wide_input),
+                cycles,
+                site.stalls(code + constants, jumps, 0.1 * cycles),
+                code + constants,
+                scratch_bytes=8 * fours * widens,
+                stack_bytes=_STACK_BYTES + 32 * widens + 32 * (not site.dsp),
+                in_place=widens,
+                wide_input=wide_input,
+            )
 
 
 @lru_cache(maxsize=4096)
@@ -107,8 +115,6 @@ def _option(
     """`worth` is the cycles that a byte of code costs."""
     fours, whole = -(-inputs // 4), inputs // 4
     cycles, code = CALL_CYCLES + 6.0, 24.0
-    if widened:
-        cycles, code = cycles + 20 + 6.8 * fours, code + 36 + 18 * min(fours, 4 + fours % 4)
     parts = []
     for groups, channels in ((outputs // size, size), (1, outputs % size)):
         if not groups * channels:
@@ -149,7 +155,9 @@ def _operations(tile: Tile, widened: bool, starts: list[int]) -> Iterator[Operat
             yield from tile.unpacking_operations(start, weights)
 
 
-def _write(site: Site, option: _Option, product: Product, ending: Ending, symbol: str) -> Code:
+def _write(
+    site: Site, option: _Option, product: Product, ending: Ending, wide_input: bool, symbol: str
+) -> Code:
     layer, size = site.layer, site.input_size
     assert isinstance(layer, Dense)
     # The last four end on the last input, and repeats have no weight. Pairs are 0, 2 and 1, 3.
@@ -167,6 +175,7 @@ def _write(site: Site, option: _Option, product: Product, ending: Ending, symbol
         symbol,
         size=size,
         option=option,
+        wide_input=wide_input,
         borrowed=borrowed,
         ending=ending,
         weights=np.concatenate([paired(g, borrowed).swapaxes(0, 1).ravel() for g in groups]),

@@ -135,7 +135,7 @@ class Ending:
     def reads_constants(self) -> bool:
         return bool(self._varying)
 
-    def assembly(self, tile: Tile, first_output: int) -> Iterator[list[str]]:
+    def assembly(self, tile: Tile, first_output: int, wide: bool = False) -> Iterator[list[str]]:
         """Groups of instructions that turn the tile's sums into outputs."""
         channels, pixels = self._layer.channels, range(tile.pixels)
         if tile.product == "borrowed":
@@ -161,8 +161,12 @@ class Ending:
             lines += [line for total in sums for line in self._raise(total, excess)]
             for pixel, total in enumerate(sums):
                 lines += self._lower(total, excess)
-                place = first_output + pixel * channels + channel
-                lines.append(f"strb {total}, [{OUTPUTS}, #{place}]")
+                place = pixel * channels + channel
+                if wide:
+                    place = 2 * (place + (0, 1, -1, 0)[channel % 4])
+                lines.append(
+                    f"str{'h' if wide else 'b'} {total}, [{OUTPUTS}, #{first_output + place}]"
+                )
             yield lines
 
     def _raise(self, total: str, excess: int) -> Iterator[str]:

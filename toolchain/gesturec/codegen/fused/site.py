@@ -50,6 +50,22 @@ class Site:
         assert isinstance(self.layer, Windowed)
         return Axis.pair(self.layer, self.shape, self.result)
 
+    def only_feeds_next(self, tensor: int) -> bool:
+        layers = self.network.layers
+        return [n for n, layer in enumerate(layers) if tensor in layer.inputs] == [tensor]
+
+    def may_be_wide(self, tensor: int) -> bool:
+        """Whether a tensor can pass from one step to the next as the 16-bit values that tiles read."""
+        network = self.network
+        return (
+            0 < tensor < len(network.layers)
+            and network.shapes[tensor][2] % 4 == 0
+            and network.quantizations[tensor].zero_point == 0
+            and isinstance(network.layers[tensor - 1], Windowed)
+            and isinstance(network.layers[tensor], Weighted)
+            and self.only_feeds_next(tensor)
+        )
+
     def largest_sum(self) -> int:
         """A bound on every sum of a weighted layer: from its shape, if that is small enough."""
         layer = self.layer

@@ -6,6 +6,7 @@ follow at once. A larger window is cut into patches, whose entries are sums to a
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,6 +17,7 @@ from gesturec.codegen.fused.site import Site
 from gesturec.codegen.fused.tables.assembly import (
     MOST_ADDED,
     MOST_POOLED,
+    Pixel,
     pixel_price,
     write_reads,
 )
@@ -29,7 +31,7 @@ from gesturec.model import Conv, DepthwiseConv, MaxPool, Weighted
 _MOST_BITS = 10
 _MOST_TABLES = 16
 _WIDEST_ROW = 160  # the code that indexes a row is unrolled
-_MOST_CHANNELS = 128  # and so is the code for a pixel
+_MOST_CHANNELS = 124  # and so is the code for a pixel, which reaches 255 bytes back
 
 
 def kernels(site: Site) -> Iterator[Kernel]:
@@ -48,14 +50,28 @@ def kernels(site: Site) -> Iterator[Kernel]:
             continue
         lookup = Lookup.of(down, across, patch)
         if lookup.whole or (halves.fits and len(lookup.corners()) <= _MOST_TABLES):
-            yield _kernel(site, lookup, halves, layer_count=1)
+            yield from _widths(site, lookup, halves, layer_count=1)
         if lookup.whole and (pool := _pool_after(site)):
-            yield _kernel(site, Lookup.of(down, across, patch, pool), halves, layer_count=2)
+            yield from _widths(site, Lookup.of(down, across, patch, pool), halves, layer_count=2)
+
+
+def _widths(site: Site, lookup: Lookup, halves: Halves, layer_count: int) -> Iterator[Kernel]:
+    kernel = _kernel(site, lookup, halves, layer_count)
+    yield kernel
+    if _in_assembly(site, lookup, halves) and site.may_be_wide(site.index + layer_count):
+        more = 3 * site.result[2] // 4  # instructions for each pixel
+        yield replace(
+            kernel,
+            write=partial(_write, site, lookup, halves, True),
+            cycles=kernel.cycles + more * lookup.pool_down.outputs * lookup.pool_across.outputs,
+            flash_bytes=kernel.flash_bytes + 4 * more,
+            wide_output=True,
+        )
 
 
 def _pool_after(site: Site) -> tuple[Axis, Axis] | None:
     layers, tensor = site.network.layers, site.index + 1
-    if [n for n, layer in enumerate(layers) if tensor in layer.inputs] != [tensor]:
+    if not site.only_feeds_next(tensor):
         return None
     pool = layers[tensor]
     if not isinstance(pool, MaxPool) or pool.activation != "none" or any(pool.padding[::2]):
@@ -93,7 +109,7 @@ def _kernel(site: Site, lookup: Lookup, halves: Halves, layer_count: int) -> Ker
     cycles, code, stack = _indexing_price(site, lookup)
     if _in_assembly(site, lookup, halves):
         per_pixel, instructions = pixel_price(
-            lookup.whole, reads, channels, _is_signed(site, lookup)
+            lookup.whole, reads, Pixel(channels, 1, _is_signed(site, lookup))
         )
         cycles += CALL_CYCLES + 9 * pool_down.outputs
         code, stack = code + 90 + 4 * instructions, stack + SAVED_BYTES
@@ -113,7 +129,7 @@ def _kernel(site: Site, lookup: Lookup, halves: Halves, layer_count: int) -> Ker
     pooled = " and pooling" if layer_count > 1 else ""
     return Kernel(
         f"bit table{pooled}" if lookup.whole else f"{tables} bit tables",
-        partial(_write, site, lookup, halves),
+        partial(_write, site, lookup, halves, False),
         cycles,
         site.stalls(
             code + constants + fetched, code / 50 + jumps, cycles * (0.08 if lookup.whole else 0.19)
@@ -125,7 +141,7 @@ def _kernel(site: Site, lookup: Lookup, halves: Halves, layer_count: int) -> Ker
     )
 
 
-def _write(site: Site, lookup: Lookup, halves: Halves, symbol: str) -> Code:
+def _write(site: Site, lookup: Lookup, halves: Halves, wide: bool, symbol: str) -> Code:
     layer, sums, signed = site.layer, _patch_sums(site, lookup), _is_signed(site, lookup)
     assert isinstance(layer, Weighted) and layer.rescale
     if lookup.whole:
@@ -136,7 +152,9 @@ def _write(site: Site, lookup: Lookup, halves: Halves, symbol: str) -> Code:
         table = pack_halves(sums)
     assembly = ""
     if _in_assembly(site, lookup, halves):
-        assembly = write_reads(lookup, layer.channels, table[0].nbytes, halves.bits, signed)
+        assembly = write_reads(
+            lookup, Pixel(layer.channels, halves.bits, signed, wide), table[0].nbytes
+        )
     return render_code(
         "tables.c.j2",
         symbol,
@@ -146,6 +164,7 @@ def _write(site: Site, lookup: Lookup, halves: Halves, symbol: str) -> Code:
         halves=halves,
         tables={"table": table} | ({} if lookup.whole else halves.tables()),
         signed=signed,
+        wide=wide,
         store_word=store_word,
         blank=np.zeros(site.shape[1] * site.shape[2], np.int8),
         assembly=assembly,

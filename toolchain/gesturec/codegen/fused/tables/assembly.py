@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 from gesturec.codegen.fused.halves import SELECT_EVEN_BYTES, narrow, store
 from gesturec.codegen.fused.listing import REGISTERS, Listing, add, move
@@ -14,9 +15,22 @@ _INDICES, _OUTPUTS = "ip", "lr"
 _ROW, _PIXEL = 1, 2  # local labels
 
 
-def write_reads(lookup: Lookup, channels: int, entry_bytes: int, bits: int, signed: bool) -> str:
-    """Of (indices, out, table). `bits` shifts sums; `signed` entries are stored plus 128."""
-    reads, row_bytes = lookup.reads(), lookup.pool_across.outputs * channels
+class Pixel(NamedTuple):
+    """An output pixel. `bits` shifts sums, and `signed` entries are stored plus 128."""
+
+    channels: int
+    bits: int
+    signed: bool
+    wide: bool = False
+
+    @property
+    def size(self) -> int:
+        return self.channels << self.wide
+
+
+def write_reads(lookup: Lookup, pixel: Pixel, entry_bytes: int) -> str:
+    """Of (indices, out, table)."""
+    reads, row_bytes = lookup.reads(), lookup.pool_across.outputs * pixel.size
     entries = REGISTERS[-len(reads) :]
     code = Listing(("indices", "out", "table"), ("row_end", "end"), "For each output pixel")
     code.emit(
@@ -37,9 +51,9 @@ def write_reads(lookup: Lookup, channels: int, entry_bytes: int, bits: int, sign
     code.emit([f"mov {row_end}, {_OUTPUTS}", *add(row_end, row_bytes, "r1")])
     code.emit([] if roomy else [code.store(row_end, "row_end")])
     code.loop(_PIXEL)
-    steps = [*add(_INDICES, 2 * lookup.pixel_step, "r2"), *add(_OUTPUTS, channels, "r2")]
+    steps = [*add(_INDICES, 2 * lookup.pixel_step, "r2"), *add(_OUTPUTS, pixel.size, "r2")]
     code.emit(loads, [f"mla {entry}, {entry}, {size}, {table}" for entry in entries], steps)
-    code.emit(*_combined(lookup.whole, len(reads), channels, bits, signed))
+    code.emit(*_combined(lookup.whole, len(reads), pixel))
     code.emit([] if roomy else [code.load(row_end, "row_end")])
     code.emit([f"cmp {_OUTPUTS}, {row_end}", f"bne {_PIXEL}b"])
     rest = lookup.row_step - lookup.pool_across.outputs * lookup.pixel_step
@@ -49,48 +63,50 @@ def write_reads(lookup: Lookup, channels: int, entry_bytes: int, bits: int, sign
 
 
 @lru_cache(maxsize=1024)
-def pixel_price(whole: bool, reads: int, channels: int, signed: bool) -> tuple[float, int]:
+def pixel_price(whole: bool, reads: int, pixel: Pixel) -> tuple[float, int]:
     """Cycles and instructions for one output pixel."""
-    groups = _combined(whole, reads, channels, 1, signed)
+    groups = _combined(whole, reads, pixel)
     instructions = (4 if reads <= _FEW else 7) + 2 * reads + sum(map(len, groups))
-    return instructions + (2 if reads <= _FEW else 3) + len(groups) / 2 + (
-        channels % 4 > 0
-    ) * channels / 4, instructions
+    unaligned = pixel.channels / 4 if pixel.channels % 4 else 0
+    return instructions + (2 if reads <= _FEW else 3) + len(groups) / 2 + unaligned, instructions
 
 
-def _combined(whole: bool, reads: int, channels: int, bits: int, signed: bool) -> list[list[str]]:
-    entries = REGISTERS[-reads:]
-    operations = _maxima(entries, channels, signed) if whole else _sums(entries, channels, bits)
+def _combined(whole: bool, reads: int, pixel: Pixel) -> list[list[str]]:
+    operations = (_maxima if whole else _sums)(REGISTERS[-reads:], pixel)
     return allocate(list(operations), REGISTERS[1 if whole else 2 : -reads - 3 * (reads <= _FEW)])
 
 
-def _stores(register: str, channels: int, first: int) -> list[str]:
-    return store(register, _OUTPUTS, first - channels, channels - first)
+def _stores(four: str, spare: str, pixel: Pixel, first: int) -> list[str]:
+    """The pointer is already past the pixel."""
+    offset = (first << pixel.wide) - pixel.size
+    if not pixel.wide:
+        return store(four, _OUTPUTS, offset, pixel.channels - first)
+    lines = [f"sxtb16 {spare}, {four}", f"sxtb16 {four}, {four}, ror #8"]
+    return lines + store(spare, _OUTPUTS, offset, 4) + store(four, _OUTPUTS, offset + 4, 4)
 
 
-def _maxima(entries: tuple[str, ...], channels: int, signed: bool) -> Iterator[Operation]:
-    for first in range(0, channels, 4):
+def _maxima(entries: tuple[str, ...], pixel: Pixel) -> Iterator[Operation]:
+    for first in range(0, pixel.channels, 4):
         head, *others = ((entry, first) for entry in entries)
         if not others:
-            yield from (Operation(line, (head,)) for line in _stores("{0}", channels, first))
+            yield from (Operation(line, (head,)) for line in _stores("{0}", "r0", pixel, first))
             continue
         # The larger of two unsigned bytes is one of them, plus what the other exceeds it by.
         yield Operation("uqsub8 r0, {0}, {1}", (head, others[0]))
         yield Operation("add r0, {0}", (others[0],))
         for other in others[1:]:
-            yield from (
-                Operation(line, (other,)) for line in ("uqsub8 {0}, {0}, r0", "add r0, {0}")
-            )
-        lines = ["eor r0, r0, #0x80808080"] * signed + _stores("r0", channels, first)
-        yield from (Operation(line, ()) for line in lines)
+            yield Operation("uqsub8 {0}, {0}, r0", (other,))
+            yield Operation("add r0, {0}", (other,))
+        lines = ["eor r0, r0, #0x80808080"] * pixel.signed + _stores("r0", "{0}", pixel, first)
+        yield from (Operation(line, (others[-1],)) for line in lines)
 
 
-def _sums(entries: tuple[str, ...], channels: int, bits: int) -> Iterator[Operation]:
-    table_bytes = -(-channels // 4) * 8
-    for first in range(0, channels, 4):
+def _sums(entries: tuple[str, ...], pixel: Pixel) -> Iterator[Operation]:
+    table_bytes = -(-pixel.channels // 4) * 8
+    for first in range(0, pixel.channels, 4):
         for half, total in enumerate(("r0", "r1")):
             words = [(e, n * table_bytes + 2 * first + 4 * half) for n, e in enumerate(entries)]
             yield Operation(f"add {total}, {{0}}, {{1}}", (words[0], words[1]))
             yield from (Operation(f"add {total}, {{0}}", (word,)) for word in words[2:])
-        lines = narrow("r0", "r1", "#0x80008000", bits) + _stores("r0", channels, first)
+        lines = narrow("r0", "r1", "#0x80008000", pixel.bits) + _stores("r0", "r1", pixel, first)
         yield from (Operation(line, ()) for line in lines)

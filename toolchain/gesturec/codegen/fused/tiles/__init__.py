@@ -31,7 +31,7 @@ from gesturec.model import Conv, DepthwiseConv
 def kernels(site: Site) -> Iterator[Kernel]:
     if not isinstance(site.layer, Conv | DepthwiseConv) or not (ending := Ending(site)).fits:
         return
-    price = ending.price(site.dsp)
+    price, may_widen = ending.price(site.dsp), site.may_be_wide(site.index + 1)
     for geometry in geometries(site):
         product: Product = "borrowed" if ending.borrows else "bytes"
         product = "depthwise" if geometry.kind == "depthwise" else product
@@ -47,17 +47,24 @@ def kernels(site: Site) -> Iterator[Kernel]:
             for band in bands:
                 code = option.code_bytes + band.code_bytes
                 fetched = fetched_in_passes(site.board, code + constants, band.calls)
-                yield Kernel(
-                    f"{tiling.pixels}x{tiling.channels} tiles{band.manner}",
-                    partial(_write, site, geometry, tiling, product, ending, band),
-                    option.cycles + band.calls * option.call_cycles + band.cycles,
-                    site.stalls(fetched, 8 + code / 200 + option.channels / 2, 0.09 * option.cycles)
-                    + option.conflict_stalls,
-                    code + constants,
-                    scratch_bytes=4 * band.held * geometry.row_words,
-                    stack_bytes=STACK_BYTES + band.stack_bytes + 48 * (not site.dsp),
-                    in_place=band.in_place,
+                stalls = site.stalls(
+                    fetched, 8 + code / 200 + option.channels / 2, 0.09 * option.cycles
                 )
+                # Only whole fours of channels have fixed places in a wide output.
+                widens = may_widen and tiling.channels % 4 == 0 and option is options[0]
+                for wide in (False, True) if widens else (False,):
+                    yield Kernel(
+                        f"{tiling.pixels}x{tiling.channels} tiles{band.manner}",
+                        partial(_write, site, geometry, tiling, product, ending, band, wide),
+                        option.cycles + band.calls * option.call_cycles + band.cycles,
+                        stalls + option.conflict_stalls,
+                        code + constants,
+                        scratch_bytes=4 * band.held * geometry.row_words,
+                        stack_bytes=STACK_BYTES + band.stack_bytes + 48 * (not site.dsp),
+                        in_place=band.in_place,
+                        wide_input=band.wide_input,
+                        wide_output=wide,
+                    )
 
 
 def _write(
@@ -67,6 +74,7 @@ def _write(
     product: Product,
     ending: Ending,
     band: Band,
+    wide: bool,
     symbol: str,
 ) -> Code:
     borrowed = product == "borrowed"
@@ -81,11 +89,12 @@ def _write(
         product=product,
         ending=ending,
         band=band,
+        wide=wide,
         stretches=stretches(geometry.down),
         stack_height=stack_height(site),
         blank=np.full(site.shape[1] * site.shape[2], site.source.zero_point, np.int8),
         weights=weights,
         kernel_row=weights[0, 0].size,
         constants=ending.constants(channels, borrowed, centre=geometry.narrow),
-        assembly=TileFunction(geometry, tiling, product, ending).write() if site.dsp else "",
+        assembly=TileFunction(geometry, tiling, product, ending, wide).write() if site.dsp else "",
     )

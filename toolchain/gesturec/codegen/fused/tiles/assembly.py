@@ -30,11 +30,12 @@ class _Turn(NamedTuple):
 
 class TileFunction(Listing):
     def __init__(
-        self, geometry: Geometry, tiling: Tiling, product: Product, ending: Ending
+        self, geometry: Geometry, tiling: Tiling, product: Product, ending: Ending, wide: bool
     ) -> None:
         comment = f"For each group of {tiling.channels} channels, and each row"
         super().__init__(_ARGUMENTS, _VARIABLES, comment)
         self.geometry, self.tiling, self.product, self.ending = geometry, tiling, product, ending
+        self.wide, self.output_bytes = wide, geometry.channels << wide
         self.runs = runs(geometry.across, tiling.pixels)
         self.pixel_bytes, self.row_bytes = 4 * geometry.pixel_words, 4 * geometry.row_words
         self.column_bytes = geometry.across.stride * self.pixel_bytes
@@ -66,7 +67,10 @@ class TileFunction(Listing):
             if run.count > 1:
                 self._start_run(run)
                 turn = _Turn(
-                    run.pixels * self.column_bytes, run.pixels * channels, "tiles_end", _TILE
+                    run.pixels * self.column_bytes,
+                    run.pixels * self.output_bytes,
+                    "tiles_end",
+                    _TILE,
                 )
             elif self.loops_rows and end == geometry.across.outputs:
                 turn = self._row_turn(passed)
@@ -101,7 +105,7 @@ class TileFunction(Listing):
             rest += [self.store("r0", self.tile_in), self.store("r1", self.tile_out)]
         if self.loops_rows:
             loads += [self.load("r2", "rows")]
-            rest += move("r3", self.geometry.across.outputs * self.geometry.channels)
+            rest += move("r3", self.geometry.across.outputs * self.output_bytes)
             rest += ["mla r1, r2, r3, r1", self.store("r1", "out_end")]
         if self.loops_kernel_rows:
             loads += [self.load("r4", "weights"), self.load("r5", "kernel_rows")]
@@ -110,13 +114,13 @@ class TileFunction(Listing):
         self.emit(loads, rest)
 
     def _start_run(self, run: Run) -> None:
-        length = add("r0", run.count * run.pixels * self.geometry.channels, "r1")
+        length = add("r0", run.count * run.pixels * self.output_bytes, "r1")
         self.emit([self.load("r0", self.tile_out), *length, self.store("r0", "tiles_end")])
         self.loop(_TILE)
 
     def _row_turn(self, passed: int) -> _Turn:
         inputs = self.geometry.down.stride * self.row_bytes - passed * self.column_bytes
-        outputs = (self.geometry.across.outputs - passed) * self.geometry.channels
+        outputs = (self.geometry.across.outputs - passed) * self.output_bytes
         return _Turn(inputs, outputs, "out_end", _ROW)
 
     def _load_turn(self, turn: _Turn | None) -> list[str]:
@@ -130,7 +134,7 @@ class TileFunction(Listing):
         self.emit([f"bne {turn.label}b"])
 
     def _tile_code(self, tile: Tile, column: int, turn: _Turn | None) -> None:
-        ending, channels = self.ending, self.geometry.channels
+        ending = self.ending
         self._sums(
             tile, column * self.column_bytes - self.geometry.across.before * self.pixel_bytes
         )
@@ -139,10 +143,12 @@ class TileFunction(Listing):
         early, late = (
             ([], self._load_turn(turn)) if ending.needs_registers else (self._load_turn(turn), [])
         )
-        first = column * channels
-        far = first if first + tile.pixels * channels > LONGEST_OFFSET else 0
+        first = column * self.output_bytes
+        far = first if first + tile.pixels * self.output_bytes > LONGEST_OFFSET else 0
         self.emit(
-            loads + early + add(OUTPUTS, far, "r2"), *ending.assembly(tile, first - far), late
+            loads + early + add(OUTPUTS, far, "r2"),
+            *ending.assembly(tile, first - far, self.wide),
+            late,
         )
         if turn:
             self._turn(turn._replace(outputs=turn.outputs - far))
@@ -203,14 +209,18 @@ class TileFunction(Listing):
         steps = [
             *add("r0", self.geometry.down.taps * self.kernel_row_bytes, "r5"),
             f"adds r1, #{4 * size * self.ending.words}",
-            f"adds r2, #{size}",
+            f"adds r2, #{size << self.wide}",
         ]
         if self.product == "depthwise":
             names.append("in")
             steps.append(f"adds r4, #{size if self.geometry.narrow else 2 * size}")
         steps.append(f"subs r3, #{size}")
         if self.geometry.channels % size:  # the last group steps back to end on the last channel
-            steps += [f"sub r5, r3, #{size}", "and r5, r5, r5, asr #31", "add r2, r5"]
+            steps += [
+                f"sub r5, r3, #{size}",
+                "and r5, r5, r5, asr #31",
+                f"add r2, r2, r5, lsl #{int(self.wide)}",
+            ]
         self.emit(
             [self.load(f"r{n}", name) for n, name in enumerate(names)],
             steps,

@@ -21,16 +21,20 @@ class Band(NamedTuple):
     code_bytes: float
     stack_bytes: int
     in_place: bool = False
+    wide_input: bool = False
 
 
 def bands_for(site: Site, geometry: Geometry) -> Iterator[Band]:
+    calls = len(stretches(geometry.down))
+    direct = Band(", unpacking", None, 0, calls, 10 + 12 * calls, 24 + 28 * calls, 24)
     if geometry.narrow:
-        calls = len(stretches(geometry.down))
-        yield Band(", unpacking", None, 0, calls, 10 + 12 * calls, 24 + 28 * calls, 24)
+        yield direct
     elif geometry.kind == "stacked":
         yield from _stacked(site, geometry)
     else:
         yield from _widened(site, geometry)
+        if site.may_be_wide(site.index):
+            yield direct._replace(manner=", handed wide", wide_input=True)
 
 
 def _widened(site: Site, geometry: Geometry) -> Iterator[Band]:

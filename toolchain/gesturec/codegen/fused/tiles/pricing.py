@@ -95,7 +95,10 @@ def _unrollings(
 ) -> Iterator[Priced]:
     down, across, pairs = geometry.down, geometry.across, geometry.pairs
     reach = (pixels * across.stride + across.taps) * 4 * geometry.pixel_words
-    if across.taps * across.outputs > 1 and max(reach, pixels * geometry.channels) > LONGEST_OFFSET:
+    if (
+        across.taps * across.outputs > 1
+        and max(reach, 2 * pixels * geometry.channels) > LONGEST_OFFSET
+    ):
         return
     if across.taps * channels * 2 > LONGEST_OFFSET // 4:
         return
