@@ -20,7 +20,7 @@ from PIL import Image
 
 from gesturec import data, evaluate
 from gesturec.board import load_board
-from gesturec.data.recordings import cut
+from gesturec.data.cutting import cut
 from gesturec.model import FoilFrontEnd, load
 from gesturec.model.foil_settings import SCAN_RATE
 from gesturec.target.compilers import find_compiler

@@ -3,9 +3,19 @@
 import numpy as np
 import pytest
 
-from gesturec.data import Strokes, simulate_recording, simulate_strokes, trace
+from gesturec.data import simulate_recording, simulate_strokes, trace
 from gesturec.model import FoilFrontEnd
-from support.foil import DISCARDED, FOIL, GESTURE, drag, idle, play_to_c, random_scans, sense
+from support.foil import (
+    DISCARDED,
+    FOIL,
+    GESTURE,
+    drag,
+    idle,
+    play_to_c,
+    random_scans,
+    resembles,
+    sense,
+)
 
 ELL = [(2, 2), (2, 10), (7, 10)]
 
@@ -18,13 +28,6 @@ def recognised(scans, foil=FOIL, shape=None):
     assert np.flatnonzero(events == DISCARDED).tolist() == found.ends[~found.accepted].tolist()
     np.testing.assert_array_equal(images, found.strokes.images(foil, shape))
     return images, np.count_nonzero(events == DISCARDED)
-
-
-def resembles(image, *strokes):
-    """Each inked pixel of either image is within one pixel of one in the other."""
-    clean = Strokes.of([[np.array(stroke, float) for stroke in strokes]]).images(FOIL)[0]
-    apart = np.abs(np.argwhere(image)[:, None] - np.argwhere(clean)).max(axis=2)
-    return max(apart.min(axis=0).max(), apart.min(axis=1).max()) <= 1
 
 
 @pytest.mark.parametrize(

@@ -235,8 +235,8 @@ def test_an_unusable_recording_is_refused_with_its_cause(read):
     line = drag([(1, 1), (7, 9)])
     good = table_of(sense(idle(300), line, idle(200)))
     for text, message in [
-        (table_of(1023 - sense(idle(300), line, idle(200))), "subtract each"),
-        (table_of(sense(idle(300), line / 12, idle(200))), "touch=10"),
+        (table_of(sense(idle(500))), "nothing stands out"),
+        (table_of(sense(*[line, line[::-1]] * 3)), "finger in every scan"),
         (table_of(sense(idle(300), drag([(3, 3)]), idle(200))), "taps or palms"),
         (table_of(sense(idle(300), line)), "both begins and ends"),
         (good.replace("row4,", "other,"), "no column row4"),

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gesturec.data import Strokes
 from gesturec.data.foil_simulator import footprint
 from gesturec.model import FoilFrontEnd
 from support.host_c import firmware_files, run_sanitized
@@ -58,6 +59,13 @@ def play_to_c(scans, foil=FOIL, shape=None):
     values = np.frombuffer(printed, np.int8)
     is_pixel = (values == ON) | (values == OFF)
     return values[~is_pixel], (values[is_pixel] == ON).reshape(-1, *shape)
+
+
+def resembles(image, *strokes):
+    """Each inked pixel of either image is within one pixel of one in the other."""
+    clean = Strokes.of([[np.array(stroke, float) for stroke in strokes]]).images(FOIL)[0]
+    apart = np.abs(np.argwhere(image)[:, None] - np.argwhere(clean)).max(axis=2)
+    return max(apart.min(axis=0).max(), apart.min(axis=1).max()) <= 1
 
 
 def idle(count, foil=FOIL):

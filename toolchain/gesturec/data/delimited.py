@@ -88,6 +88,7 @@ def _plain_scans(content: bytes, layout: _Layout) -> "pd.DataFrame | None":
     if not types or "x" in layout.names or b'"' in content:
         return None
     types |= {name: object for name in layout.names if name in _TEXT_COLUMNS}
+    types |= {"t": float} if "t" in layout.names else {}
     fields = [(name, types[name]) if name in types else ("", "U1") for name in layout.names]
     text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig")
     try:

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from gesturec.data.cutting import cut
 from gesturec.data.dataset import Dataset
-from gesturec.data.recordings import cut
 from gesturec.data.strokes import Strokes, offsets
 from gesturec.model import FoilFrontEnd
-from gesturec.model.foil_settings import SCAN_RATE
+from gesturec.model.foil_settings import MAX_COUNT, SCAN_RATE
 
 FULL_SCALE = 1023
 
@@ -20,6 +20,7 @@ _SPREAD = (0.6, 0.85)  # standard deviation of the finger's footprint, in electr
 _LIFT_SECONDS = (0.06, 0.16)
 _PAUSE_SECONDS = (0.1, 0.25)  # on top of the front end's longest lift
 
+_SUITABLE_THRESHOLDS = (15, 60)
 _LANDING_SCANS = 8
 _LONGEST_STROKE_SCANS = 5 * SCAN_RATE
 
@@ -39,10 +40,12 @@ def simulate_recording(
 def simulate_scans(
     strokes: Strokes, foil: FoilFrontEnd, seed: int, *, noise: float = 3.0, drift: float = 30.0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Ten-bit scans, uint16 [S, electrodes], and the scan at which each gesture begins.
+    """Scans, uint16 [S, electrodes], and the scan at which each gesture begins.
 
-    `noise` is a standard deviation and `drift` an amplitude, both in counts.
+    `noise` is a standard deviation and `drift` an amplitude, both in counts of ten bits. A touch
+    threshold far from the default stands for another sensor, so all counts then scale with it.
     """
+    unit = foil.touch_counts / np.clip(foil.touch_counts, *_SUITABLE_THRESHOLDS)
     random = np.random.default_rng(seed)
     levels = random.uniform(250, 450, foil.electrodes)
     gains = random.uniform(0.9, 1.1, foil.electrodes)
@@ -61,7 +64,9 @@ def simulate_scans(
         before, after = levels + waves[:, :1] + waves[:, 1:] / 4
         resting = np.linspace(before, after, len(signals), endpoint=False)
         counts = resting + gains * signals + noise * random.standard_normal(signals.shape, "f")
-        parts.append(np.clip(np.rint(counts), 0, FULL_SCALE).astype(np.uint16))
+        parts.append(
+            np.rint(unit * counts.clip(0, FULL_SCALE)).clip(0, MAX_COUNT).astype(np.uint16)
+        )
         done += len(signals)
     return np.concatenate(parts), offsets([len(part) for part in parts])[1:-1]
 

@@ -1,6 +1,7 @@
 """From whatever the user names as data to a `Dataset`, and to the front end that suits it."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ _FOIL = re.compile(r"(\d{1,4})[x×](\d{1,4})((?:,(?:touch=\d{1,6}|lift=\d{1,6}ms
 
 
 def read(source: DataSource, *, foil: FoilFrontEnd = _DEFAULT_FOIL) -> Dataset:
-    """Read gestures of any kind. A raw recording is cut into gestures as `foil` would cut it."""
+    """Read gestures of any kind. A raw recording is cut by `foil`, fitted to it if need be."""
     if isinstance(source, Dataset):
         return source
     if isinstance(source, np.ndarray):
@@ -81,7 +82,16 @@ def front_end_for(dataset: Dataset, foil: FoilFrontEnd) -> tuple[FrontEnd, Shape
         return arrays.natural_front_end(dataset.arrays, foil)
     if dataset.pictures is not None:
         return pictures.natural_front_end(dataset.pictures, foil)
+    if dataset.recording is not None:
+        foil = _with_fitted_defaults(foil, dataset.recording.foil)
     return foil, foil.shape
+
+
+def _with_fitted_defaults(given: FoilFrontEnd, fitted: FoilFrontEnd) -> FoilFrontEnd:
+    """Settings that the user left alone become those with which the recording was read."""
+    touch = fitted if given.touch_counts == FoilFrontEnd.touch_counts else given
+    lift = fitted if given.lift_scans == FoilFrontEnd.lift_scans else given
+    return replace(given, touch_counts=touch.touch_counts, lift_scans=lift.lift_scans)
 
 
 def parse_foil(text: str) -> FoilFrontEnd:

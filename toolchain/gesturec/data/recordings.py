@@ -6,16 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from gesturec.data.dataset import Dataset, Recording
+from gesturec.data.cutting import cut_as_drawn
+from gesturec.data.dataset import Dataset
 from gesturec.data.stroke_csv import texts_or_none
 from gesturec.data.tables import Table, csv_text
-from gesturec.data.tracking import trace
 from gesturec.errors import InputError
 from gesturec.model import FoilFrontEnd
-from gesturec.model.foil_settings import SCAN_RATE
+from gesturec.model.foil_settings import MAX_COUNT, SCAN_RATE
 from gesturec.progress import note
-
-_MAX_COUNT = 65535
 
 
 def is_recording(table: Table) -> bool:
@@ -27,31 +25,24 @@ def read_recording(table: Table, foil: FoilFrontEnd) -> Dataset:
     scans = np.empty((len(names), len(table.frame)), np.uint16)
     for electrode, name in zip(scans, names, strict=True):
         counts = table.numbers(name)
-        electrode[:] = np.clip(counts, 0, _MAX_COUNT)
+        electrode[:] = np.clip(counts, 0, MAX_COUNT)
         if (wrong := electrode != counts).any():
             row = int(wrong.argmax())
             raise table.fault(
                 row,
                 f"{name} is {counts[row]:g}. Record raw ADC counts: whole numbers from 0 to "
-                f"{_MAX_COUNT}",
+                f"{MAX_COUNT}",
             )
-    dataset = cut(scans.T, foil, str(table.path))
+    times = table.numbers_or_nan("t").astype(float) if "t" in table else None
+    texts = {name: table.text(name)[0] for name in ("label", "user", "sample") if name in table}
+    dataset, rows = cut_as_drawn(scans.T, foil, str(table.path), times, list(texts.values()))
     assert dataset.recording is not None
-    spans = dataset.recording.spans
-    return replace(
-        dataset, labels=_commonest(table, "label", spans), users=_commonest(table, "user", spans)
+    spans = rows[dataset.recording.spans - [0, 1]] + [0, 1]
+    labels, users = (
+        _commonest(table, name, texts[name], spans) if name in texts else None
+        for name in ("label", "user")
     )
-
-
-def cut(scans: np.ndarray, foil: FoilFrontEnd, name: str) -> Dataset:
-    """The gestures that the chip would find in `scans`."""
-    found = trace(scans, foil, flush=True)
-    discarded = len(found.ends) - len(found.strokes)
-    if not found.accepted.any():
-        raise InputError(f"{name} holds no gesture: {_why_none(scans, foil, discarded)}")
-    if discarded:
-        note(f"{name}: left out {discarded} of {len(found.ends)} touches, such as taps and palms")
-    return Dataset(strokes=found.strokes, recording=Recording(scans, found.spans, foil))
+    return replace(dataset, labels=labels, users=users)
 
 
 def recording_header(foil: FoilFrontEnd) -> str:
@@ -103,11 +94,10 @@ def _electrode_names(table: Table, foil: FoilFrontEnd) -> list[str]:
     return rows + columns
 
 
-def _commonest(table: Table, name: str, spans: np.ndarray) -> tuple[str, ...] | None:
+def _commonest(
+    table: Table, name: str, codes: np.ndarray, spans: np.ndarray
+) -> tuple[str, ...] | None:
     """For each gesture, the text that most of its scans carry."""
-    if name not in table:
-        return None
-    codes, _ = table.text(name)
     chosen, mixed = np.zeros(len(spans), np.int64), 0
     for gesture, (first, end) in enumerate(spans.tolist()):
         filled = codes[first:end][codes[first:end] > 0]
@@ -117,28 +107,7 @@ def _commonest(table: Table, name: str, spans: np.ndarray) -> tuple[str, ...] | 
             mixed += 4 * counts.max() < 3 * len(filled)
     if mixed:
         note(
-            f"{table.path}: the {name} changes within {mixed} of {len(spans)} gestures. If they "
-            "follow each other closely, shorten the lift, as in --foil 9x13,lift=100ms"
+            f"{table.path}: the {name} changes within {mixed} of {len(spans)} gestures. Each gets "
+            "its commonest; if they are several, lift the finger between them"
         )
     return texts_or_none(table, name, chosen)
-
-
-def _why_none(scans: np.ndarray, foil: FoilFrontEnd, discarded: int) -> str:
-    middle = np.median(scans[:: 1 + len(scans) // 10_000], axis=0)
-    rise, fall = (scans.max(axis=0) - middle).max(), (middle - scans.min(axis=0)).max()
-    if fall >= foil.touch_counts and fall > 2 * rise:
-        return (
-            f"the counts fall by up to {fall:.0f} but hardly rise. A finger must raise them, so "
-            "subtract each from the ADC's full scale"
-        )
-    if discarded:
-        return (
-            f"its {discarded} touches are taps or palms, or noise passes the threshold of "
-            f"{foil.touch_counts} counts. Draw with one finger, or raise it: --foil 9x13,touch=80"
-        )
-    if rise < 2 * foil.touch_counts:
-        return (
-            f"the counts rise by at most {rise:.0f}, and a touch must stand out by "
-            f"{foil.touch_counts}. For a weak signal, lower that: --foil 9x13,touch=10"
-        )
-    return "no touch both begins and ends in it. Record from before the touch until after the lift"

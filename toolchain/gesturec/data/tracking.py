@@ -9,8 +9,9 @@ from gesturec.data.contacts import NONE, PALM, PITCH, find_contacts
 from gesturec.data.strokes import Strokes, offsets
 from gesturec.model import FoilFrontEnd
 
+STROKE_GAP = 12  # scans without a point that part two strokes
+
 _STREAK = 4
-_STROKE_GAP = 12
 _MAX_POINTS = 64
 _CROWDED = _MAX_POINTS * 3 // 4
 _FIRST_SPACING = PITCH // 8
@@ -24,13 +25,14 @@ class Trace:
 
     On scan `ends[n]` foil_feed returns FOIL_GESTURE if `accepted[n]`, else FOIL_DISCARDED.
     `strokes` and `spans` (the first scan of the touch, and the one after its last) are those of
-    the accepted.
+    the accepted. `contacts` are like spans, for every unbroken contact that is no spike.
     """
 
     ends: np.ndarray
     accepted: np.ndarray
     strokes: Strokes
     spans: np.ndarray
+    contacts: np.ndarray
 
 
 def trace(scans: np.ndarray, foil: FoilFrontEnd, *, flush: bool = False) -> Trace:
@@ -44,7 +46,7 @@ def trace(scans: np.ndarray, foil: FoilFrontEnd, *, flush: bool = False) -> Trac
     spoiling = contacts.upsets[marks] | (contacts.kinds[marks] == PALM)
     gaps = np.diff(marks, prepend=-foil.lift_scans - 1)
     means = sum(contacts.positions[marks - back] for back in range(_STREAK)) // _STREAK
-    points = np.column_stack([means, gaps <= _STROKE_GAP])
+    points = np.column_stack([means, gaps <= STROKE_GAP])
 
     bounds = np.append(np.flatnonzero(gaps > foil.lift_scans), len(marks))
     ends = marks[bounds[1:] - 1] + foil.lift_scans
@@ -59,7 +61,12 @@ def trace(scans: np.ndarray, foil: FoilFrontEnd, *, flush: bool = False) -> Trac
     joined = np.concatenate([np.empty((0, 3)), *kept])
     strokes = Strokes(joined[:, :2].copy(), joined[:, 2] > 0, offsets([len(path) for path in kept]))
     spans = np.column_stack([marks[bounds[:-1]] - (_STREAK - 1), marks[bounds[1:] - 1] + 1])
-    return Trace(ends, accepted, strokes, spans[accepted])
+    return Trace(ends, accepted, strokes, spans[accepted], _contact_spans(contacts.kinds))
+
+
+def _contact_spans(kinds: np.ndarray) -> np.ndarray:
+    spans = np.flatnonzero(np.diff(kinds != NONE, prepend=False, append=False)).reshape(-1, 2)
+    return spans[spans[:, 1] - spans[:, 0] >= _STREAK]
 
 
 def _streak_ends(kinds: np.ndarray) -> np.ndarray:

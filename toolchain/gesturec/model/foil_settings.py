@@ -6,6 +6,9 @@ from gesturec.model.checks import require
 
 MIN_ELECTRODES = 4
 MAX_ELECTRODES = 32  # on each axis; FOIL_MAX_ELECTRODES in foil.h
+MAX_COUNT = 65535
+MIN_TOUCH_COUNTS = 2
+MAX_TOUCH_COUNTS = 30000
 SCAN_RATE = 500  # scans a second
 
 
@@ -30,7 +33,10 @@ class FoilFrontEnd:
             f"a foil has {MIN_ELECTRODES} to {MAX_ELECTRODES} electrodes each way, "
             f"not {self.columns}x{self.rows}",
         )
-        require(2 <= self.touch_counts <= 30000, "the touch threshold must be 2 to 30000 counts")
+        require(
+            MIN_TOUCH_COUNTS <= self.touch_counts <= MAX_TOUCH_COUNTS,
+            f"the touch threshold must be {MIN_TOUCH_COUNTS} to {MAX_TOUCH_COUNTS} counts",
+        )
         require(10 <= self.lift_scans <= 30000, "the longest lift must be 20 ms to 60 s")
 
     @property
