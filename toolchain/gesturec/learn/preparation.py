@@ -23,6 +23,7 @@ from gesturec.progress import progress
 _MAX_GESTURES = 16_000
 _MAX_GESTURE_VALUES = 2**24
 _MAX_GRAPH_SIZE = 2000
+_MAX_GRAPH_VALUES = 2**22
 _HELD_OUT_SHARE = 0.15
 _LEAST_TO_HOLD_OUT = 4  # gestures a cluster
 _VIEWS = 300_000
@@ -61,7 +62,7 @@ def prepare(
             return lesson
 
         material = material_of(dataset, real, front_end)
-        studied = _sample(len(material), _MAX_GRAPH_SIZE, rng)
+        studied = _sample(len(material), min(_MAX_GRAPH_SIZE, _MAX_GRAPH_VALUES // size), rng)
         people = np.array(dataset.users)[studied] if dataset.users else None
         with progress("Teacher", Teacher.steps(effort)) as advance:
             teacher = Teacher(material.select(studied), rng, effort, device)

@@ -16,7 +16,7 @@ _TEMPERATURES = (0.25, 0.3, 0.35, 0.4, 0.45, 0.5)
 _CONTRAST_STEPS = 700
 _NAMING_STEPS = 2000
 _VIEWS = 48_000
-_MAX_FEATURE_VALUES = 2**25
+_MAX_VIEW_VALUES = 2**25
 _AVERAGED_VIEWS = 8
 _BATCH = 128
 _WIDTH = 256
@@ -29,7 +29,8 @@ class Teacher:
     def __init__(self, gestures: Material, rng: Generator, effort: float, device: str) -> None:
         self._effort, self._device = effort, device
         plain = gestures.features().to(device)
-        total = min(_VIEWS * min(effort, 1), _MAX_FEATURE_VALUES / plain.shape[1])
+        size = max(plain.shape[1], gestures.select(np.arange(1)).inputs().size)
+        total = min(_VIEWS, _MAX_VIEW_VALUES / size) * min(effort, 1)
         rounds = range(max(2, int(total / len(gestures))))
         views = torch.stack([gestures.varied(rng, 1).features() for _ in rounds]).to(device)
         strays = [gestures.strays(rng).features() for _ in rounds[::2]]
