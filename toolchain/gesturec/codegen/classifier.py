@@ -32,7 +32,7 @@ def price_classifier(model: Model, board: Board) -> Kernel:
         cycles,
         flash_stalls(board, code + constants, jumps),
         code + constants,
-        stack_bytes=48,
+        stack_bytes=(48 if size <= _LONGEST_HELD else 96) + 56 * (not dsp),
     )
 
 
@@ -51,7 +51,7 @@ def _search_price(classifier: Classifier, dsp: bool) -> tuple[float, float, int]
     each = words * per_word + odd * per_odd
     cycles = 24 + count * (each + 12) + squared * each * 0.8
     unrolled = (words if size <= _LONGEST_HELD else 2 + words % 2) + odd / 2
-    code = 70 + 16 * together + unrolled * word_code * (together + 0.7 * squared)
+    code = 120 + 24 * together + unrolled * word_code * (together + 0.7 * squared)
     return cycles, code, count * (aligned(size) + 4 * squared)
 
 

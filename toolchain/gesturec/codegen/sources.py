@@ -50,7 +50,7 @@ def write_program(
     files = {
         file.name: file.read_text(encoding="utf-8")
         for file in sorted(resources.files("gesturec.firmware").iterdir(), key=str)
-        if file.name.partition(".")[0] in ("gesturec_kernels", front_end) and file.is_file()
+        if file.name.startswith(("gesturec_", f"{front_end}."))
     }
     labels = model.classifier.names if model.classifier else ()
     values = {

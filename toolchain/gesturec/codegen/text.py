@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 
 _WIDTH = 100
 _MAX_NAME_LENGTH = 40
+_WHOLE_INDEX = re.compile(r"\[\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)\]")
 # A header of one of these names would hide one that the generated code or its user includes.
 _TAKEN_NAMES = {
-    "assert", "board", "ctype", "errno", "features", "float", "foil", "gesturec_kernels", "gk",
+    "assert", "board", "ctype", "errno", "features", "float", "foil", "gesturec", "gk",
     "inttypes", "limits", "math", "signal", "sound", "stdarg", "stdbool", "stddef", "stdint",
     "stdio", "stdlib", "string", "time",
 }  # fmt: skip
@@ -30,8 +31,8 @@ def check_name(name: str) -> None:
             f"--name {name!r} cannot start a C name: use a letter, then up to "
             f"{_MAX_NAME_LENGTH - 1} letters, digits or underscores, as in tap_2"
         )
-    if name.lower() in _TAKEN_NAMES:
-        raise InputError(f"--name {name} clashes with another header: try {name}_model")
+    if name.lower() in _TAKEN_NAMES or name.lower().startswith(("gesturec_", "gk_")):
+        raise InputError(f"--name {name} clashes with another header: try my_{name}")
 
 
 def enum_names(labels: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
@@ -98,7 +99,22 @@ def render_code(template: str, symbol: str, **values: object) -> Code:
         "".join(loaded.blocks[name](context)) if name in loaded.blocks else ""
         for name in ("definitions", "body")
     )
-    return Code(definitions.strip("\n"), body.strip("\n"))
+    return Code(_tidied(definitions, _WIDTH), _tidied(body, _WIDTH - 4))
+
+
+def _tidied(code: str, width: int) -> str:
+    """Without the brackets that `times` leaves around a whole index, and with long lines broken."""
+    lines = []
+    for line in _WHOLE_INDEX.sub(r"[\1]", code.strip("\n")).split("\n"):
+        indent = " " * (len(line) - len(line.lstrip()) + 4)
+        while len(line) > width and not line.lstrip().startswith(("/*", "*")):
+            cut = max(line.rfind(", ", 0, width) + 1, line.rfind(" = ", 0, width) + 2)
+            if cut <= len(indent):
+                break
+            lines.append(line[:cut])
+            line = indent + line[cut + 1 :]
+        lines.append(line)
+    return "\n".join(lines)
 
 
 @cache

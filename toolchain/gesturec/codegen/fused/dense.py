@@ -81,7 +81,7 @@ def kernels(site: Site) -> Iterator[Kernel]:
                 site.stalls(code + constants, jumps, 0.1 * cycles),
                 code + constants,
                 scratch_bytes=8 * fours * widens,
-                stack_bytes=_STACK_BYTES + 32 * widens + 32 * (not site.dsp),
+                stack_bytes=_STACK_BYTES + 112 * (not site.dsp),
                 in_place=widens,
                 wide_input=wide_input,
             )

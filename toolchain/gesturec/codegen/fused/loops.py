@@ -34,4 +34,4 @@ def kernels(site: Site) -> Iterator[Kernel]:
     cycles += site.output_size * (12 + 14 * rows + finish.cycles)
     flash = layer.weights.size + finish.table_bytes + finish.code_bytes + (260 if rows else 80)
     stalls = site.stalls(fetched_in_passes(site.board, flash, pixels), 4, 0.2 * cycles)
-    yield Kernel("plain loops", write, cycles, stalls, flash, stack_bytes=80 if rows else 24)
+    yield Kernel("plain loops", write, cycles, stalls, flash, stack_bytes=64 if rows else 32)

@@ -55,7 +55,7 @@ class Site:
         return [n for n, layer in enumerate(layers) if tensor in layer.inputs] == [tensor]
 
     def may_be_wide(self, tensor: int) -> bool:
-        """Whether a tensor can pass from one step to the next as the 16-bit values that tiles read."""
+        """Whether a tensor can pass between two steps as the 16-bit values that tiles read."""
         network = self.network
         return (
             0 < tensor < len(network.layers)

@@ -20,6 +20,7 @@ from gesturec.model import Dense
 
 _MOST_PIXELS = 1016  # pixels are counted in four bytes side by side
 _MOST_LISTED_OUTPUTS = 512
+_TO_SIGNED = np.uint32(0x80008000)
 
 
 def kernels(site: Site) -> Iterator[Kernel]:
@@ -37,8 +38,8 @@ def _kernel(site: Site, halves: Halves, listed: bool) -> Kernel:
     pixels, channels = site.input_size, site.output_size
     words, groups = aligned(channels) // 4, -(-channels // GROUP)
     bit_words, marked = -(-pixels // 32), pixels // 2
-    cycles = 35 + CALL_CYCLES + 1.35 * pixels + 10 * words
-    code = 150 + 4 * min(pixels, 32 + pixels % 32)
+    cycles = 35 + CALL_CYCLES + 1.45 * pixels + 10 * words
+    code = 200 + 4 * min(pixels, 32 + pixels % 32)
     if not site.dsp:
         cycles, code = 80 + 19 * pixels + words * (14 + 23 * marked), 780
     elif listed:
@@ -63,7 +64,7 @@ def _kernel(site: Site, halves: Halves, listed: bool) -> Kernel:
         site.stalls(code + constants / 2 + read, code / 50 + jumps, 0.2 * cycles),
         code + constants + 4 * words * pixels,
         scratch_bytes=4 * scratch_words,
-        stack_bytes=SAVED_BYTES + (52 if listed else 64),
+        stack_bytes=SAVED_BYTES + (60 if in_c else 20),
     )
 
 
@@ -74,7 +75,7 @@ def _write(site: Site, halves: Halves, listed: bool, symbol: str) -> Code:
     totals = starts + whole_words(layer.weights.sum(axis=1, dtype=np.int64))
     tables = {
         "columns": pack_bytes(layer.weights.T),
-        "starts": np.stack([pack_halves(starts), ~pack_halves(totals)]),
+        "starts": np.hstack([_TO_SIGNED, pack_halves(starts), ~_TO_SIGNED, ~pack_halves(totals)]),
     }
     write_assembly = write_listing if listed else write_scanning
     return render_code(

@@ -1,7 +1,7 @@
 """The functions that add the weights of marked pixels, sixteen outputs at a time.
 
-Both take (bits, out, columns, starts, flip). They leave outputs in `out` if the sums are packed,
-and else the sums.
+Both take (bits, out, columns, starts); the word before `starts` turns the sums into signed ones.
+They leave outputs in `out` if the sums are packed, and else the sums.
 """
 
 from collections.abc import Iterator
@@ -13,14 +13,17 @@ from gesturec.codegen.memory import aligned
 
 GROUP = 16  # sums that stay in eight registers
 
-_ARGUMENTS = ("bits", "out", "columns", "starts", "flip")
+_ARGUMENTS = ("bits", "out", "columns", "starts")
 _GROUP, _WORD, _PIXEL, _DONE = range(1, 5)  # local labels
 
 
 def write_scanning(pixels: int, channels: int, halves: Halves) -> str:
     """Each group of outputs finds the marked pixels anew."""
-    code = Listing(_ARGUMENTS, ("next", "base", "end", "groups"), "ip is the pixel's column")
+    code = Listing(
+        _ARGUMENTS, ("next", "base", "end", "groups", "flip"), "ip is the pixel's column"
+    )
     column_bytes = aligned(channels)
+    code.emit(["ldr r4, [r3, #-4]", code.store("r4", "flip")])
     code.emit(
         [f"add r0, #{4 * -(-pixels // 32)}", code.store("r0", "end"), *move("lr", column_bytes)],
         [*add("r2", 31 * column_bytes, "r0"), code.store("r2", "columns")],
@@ -58,8 +61,9 @@ def write_scanning(pixels: int, channels: int, halves: Halves) -> str:
 
 def write_listing(pixels: int, channels: int, halves: Halves) -> str:
     """The marked pixels are listed once, after the bits, and each group has code of its own."""
-    code = Listing(_ARGUMENTS, ["list"], "List each marked pixel's column, then a zero")
+    code = Listing(_ARGUMENTS, ("list", "flip"), "List each marked pixel's column, then a zero")
     column_bytes = aligned(channels)
+    code.emit(["ldr r4, [r3, #-4]", code.store("r4", "flip")])
     code.emit(
         [f"add r6, r0, #{4 * -(-pixels // 32)}", "mov ip, r6", code.store("r6", "list")],
         ["mov r4, #0x80000000", *move("r5", column_bytes), *add("r2", 31 * column_bytes, "r7")],

@@ -97,7 +97,7 @@ def _indexing_price(site: Site, lookup: Lookup) -> tuple[float, float, int]:
     reading = 6 + 4 * lookup.down.padded + len(words) * (1 if site.dsp else 4)
     reading += 3 * sizes.count(1) + (5.7 if site.dsp else 18) * sizes.count(4)
     storing = 3 + lookup.columns * (2.2 if site.dsp else 5)
-    cycles = 30 + lookup.down.reach * reading + lookup.rows * storing
+    cycles = 40 + lookup.down.reach * (reading + 3) + lookup.rows * storing
     code = 60 + (3.2 if site.dsp else 1.7) * (reading + storing * (1 + lookup.extra_rows))
     return cycles, code, 40 + 4 * max(0, len(words) - 3)
 
@@ -112,12 +112,12 @@ def _kernel(site: Site, lookup: Lookup, halves: Halves, layer_count: int) -> Ker
             lookup.whole, reads, Pixel(channels, 1, _is_signed(site, lookup))
         )
         cycles += CALL_CYCLES + 9 * pool_down.outputs
-        code, stack = code + 90 + 4 * instructions, stack + SAVED_BYTES
+        code, stack = code + 90 + 4 * instructions, max(stack, SAVED_BYTES + 12)
     else:
         per_word = 12 + 18 * (reads - 1) if lookup.whole else 12 * reads + halves.cycles
         per_pixel = 10 + 8 * reads + words * per_word
         code += 60 + 16 * reads + (36 * reads if lookup.whole else 16 * reads + halves.code_bytes)
-        stack += 24 + 4 * reads
+        stack += 40 + 24 * reads
     cycles += pool_down.outputs * pool_across.outputs * per_pixel
     entry_bytes = words * (4 if lookup.whole else 8)
     table_bytes = tables * entry_bytes << math.prod(patch) * depth

@@ -60,7 +60,7 @@ def kernels(site: Site) -> Iterator[Kernel]:
                         stalls + option.conflict_stalls,
                         code + constants,
                         scratch_bytes=4 * band.held * geometry.row_words,
-                        stack_bytes=STACK_BYTES + band.stack_bytes + 48 * (not site.dsp),
+                        stack_bytes=STACK_BYTES + (band.stack_bytes if site.dsp else 170),
                         in_place=band.in_place,
                         wide_input=band.wide_input,
                         wide_output=wide,

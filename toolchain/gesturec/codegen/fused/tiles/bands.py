@@ -26,7 +26,7 @@ class Band(NamedTuple):
 
 def bands_for(site: Site, geometry: Geometry) -> Iterator[Band]:
     calls = len(stretches(geometry.down))
-    direct = Band(", unpacking", None, 0, calls, 10 + 12 * calls, 24 + 28 * calls, 24)
+    direct = Band(", unpacking", None, 0, calls, 10 + 12 * calls, 24 + 28 * calls, 32)
     if geometry.narrow:
         yield direct
     elif geometry.kind == "stacked":
@@ -42,7 +42,7 @@ def _widened(site: Site, geometry: Geometry) -> Iterator[Band]:
     per_pixel, code = (6 + 1.7 * depth + depth % 4, 130) if depth % 4 else (1.65 * depth, 120)
     used, calls = min(down.extent, down.reach - down.before), len(stretches(down))
     widening = 25 + used * geometry.across.extent * per_pixel * (1 if site.dsp else 4)
-    yield Band("", None, used, calls, widening + 12 * calls, code + 28 * calls, 48, True)
+    yield Band("", None, used, calls, widening + 12 * calls, code + 28 * calls, 40, True)
     input_row, output_row = site.input_size // down.extent, site.output_size // down.outputs
     # An output row may only overwrite input rows that are already in scratch.
     in_place = all(
