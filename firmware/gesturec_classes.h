@@ -115,7 +115,8 @@ GK_INLINE gk_match gk_nearest(const int8_t *vector, int32_t size, const int8_t *
         gk_compare(sums, vector, size, &prototypes[first * ((size + 3) & ~3)], together, squared);
         GK_UNROLL(3)
         for (int32_t n = 0; n < together; n++) {
-            const int32_t distance = (squares != NULL) ? (squares[first + n] - (2 * sums[n])) : sums[n];
+            const int32_t distance =
+                (squares != NULL) ? (squares[first + n] - (2 * sums[n])) : sums[n];
 
             if (distance < best.distance) {
                 best.index = first + n;

@@ -52,7 +52,7 @@
 #define GESTUREC_CONSTANTS GK_ALIGNED
 #endif
 
-/* C leaves it to the compiler whether >> keeps the sign. This does not compile where it does not. */
+/* C leaves it to the compiler whether >> keeps the sign. Where it does not, this fails. */
 typedef char gk_shift_keeps_sign[((-2 >> 1) == -1) ? 1 : -1];
 
 /* ---- Single values ---- */

@@ -32,7 +32,7 @@ def price_classifier(model: Model, board: Board) -> Kernel:
         cycles,
         flash_stalls(board, code + constants, jumps),
         code + constants,
-        stack_bytes=(48 if size <= _LONGEST_HELD else 96) + 56 * (not dsp),
+        stack_bytes=(32 if size <= _LONGEST_HELD else 72) + 56 * (not dsp),
     )
 
 

@@ -14,7 +14,9 @@ CALL_CYCLES = 34  # the call, and saving and restoring the registers
 SAVED_BYTES = 52
 
 # These have 16-bit forms too. After an odd number of those, 32-bit loads may no longer overlap.
-_NARROW = re.compile(r"^(ldr|str[bh]?|cmp|b(?:eq|ne|gt)|adds?|subs|mov) (?!.*(?:\[ip|\[lr|\], |;))")
+_NARROW = re.compile(
+    r"^(ldr|str[bh]?|cmp|b(?:eq|ne|gt)|adds?|subs|mov) (?!.*(?:\[ip|\[lr|\], |#-|;))"
+)
 _TWO_OPERANDS = re.compile(r"^(adds?|subs) (\w+), ([^,]+)$")  # which clang refuses with .w
 _LINE_WIDTH = 84
 _STATEMENT_LINES = 36  # keeps each string within the 4095 characters that C99 promises

@@ -31,7 +31,7 @@ def kernels(site: Site) -> Iterator[Kernel]:
     rows = layer.window[0] if isinstance(layer, Windowed) else 0
     per_mac = (7.3 if site.dsp else 11) + bool(site.source.zero_point)
     cycles = pixels * layer.weights.size * per_mac
-    cycles += site.output_size * (12 + 14 * rows + finish.cycles)
+    cycles += site.output_size * (8 + 14 * rows + finish.cycles)
     flash = layer.weights.size + finish.table_bytes + finish.code_bytes + (260 if rows else 80)
     stalls = site.stalls(fetched_in_passes(site.board, flash, pixels), 4, 0.2 * cycles)
     yield Kernel("plain loops", write, cycles, stalls, flash, stack_bytes=64 if rows else 32)

@@ -112,7 +112,7 @@ def _kernel(site: Site, lookup: Lookup, halves: Halves, layer_count: int) -> Ker
             lookup.whole, reads, Pixel(channels, 1, _is_signed(site, lookup))
         )
         cycles += CALL_CYCLES + 9 * pool_down.outputs
-        code, stack = code + 90 + 4 * instructions, max(stack, SAVED_BYTES + 12)
+        code, stack = code + 90 + 4 * instructions, max(stack, SAVED_BYTES + 8)
     else:
         per_word = 12 + 18 * (reads - 1) if lookup.whole else 12 * reads + halves.cycles
         per_pixel = 10 + 8 * reads + words * per_word
