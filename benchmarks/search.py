@@ -56,7 +56,7 @@ def hypervolume(points: np.ndarray, reference: np.ndarray) -> float:
 
 def quality(gestures: Dataset, arguments: argparse.Namespace) -> None:
     problem, train_one = digits_problem(), trainer(gestures, arguments.effort)
-    ours = partial(search, trials=OURS, in_flight=3)
+    ours = partial(search, trials=OURS)
     methods = {
         "gesturec": ours,
         "Random": partial(random_search, trials=THEIRS),

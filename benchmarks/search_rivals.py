@@ -8,6 +8,7 @@ from gesturec_nas.quiet import quiet_libraries
 from gesturec_nas.trial import TrialFunction
 
 _AX_INITIAL_TRIALS = 5
+_UNBUILDABLE = 1000  # times the limits
 
 
 def _trained(
@@ -27,7 +28,7 @@ def random_search(problem: Problem, train: TrialFunction, trials: int, seed: int
 
 
 def tpe(problem: Problem, train: TrialFunction, trials: int, seed: int) -> list[Trial]:
-    """Optuna's multi-objective TPE; oversized networks are rejected for free."""
+    """Optuna's multi-objective TPE. An oversized network is free, and teaches it the limits."""
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -51,11 +52,16 @@ def tpe(problem: Problem, train: TrialFunction, trials: int, seed: int) -> list[
                 ]
             else:
                 config[name] = asked.suggest_categorical(name, parameter.values)
+        costs, error = problem.costs(config), 1.0
+        for name, limit in problem.limits.items():
+            asked.set_constraint(name, costs.get(name, _UNBUILDABLE * limit) / limit - 1)
         if problem.fits(config):
-            done.append(trial := _trained(problem, train, config, len(done), seed))
-            study.tell(asked, [trial.error, *(trial.costs[name] for name in problem.objectives)])
-        else:
-            study.tell(asked, state=optuna.trial.TrialState.FAIL)
+            done.append(_trained(problem, train, config, len(done), seed))
+            error = done[-1].error
+        figures = (
+            costs.get(name, _UNBUILDABLE * problem.limits[name]) for name in problem.objectives
+        )
+        study.tell(asked, [error, *figures])
     return done
 
 
