@@ -6,7 +6,6 @@ results. The exit status is 1 if a target is missed.
 
 import argparse
 import os
-import struct
 import sys
 import time
 from pathlib import Path
@@ -19,27 +18,13 @@ from gesturec.link.connection import connect
 from gesturec.link.inference import RemoteModel
 from gesturec.model import load
 from gesturec.model.foil_settings import SCAN_RATE
-from gesturec.target.board_code import link_on_board
 from gesturec.target.emulator import open_emulated
 from gesturec.target.firmware import build_firmware
 from targets import Targets
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from support.emulated import cycles_a_scan
 from support.networks import gesture_model, random_inputs
-
-TIME_ONE_SCAN = """
-#include "board/driver.h"
-int main(void)
-{
-    uint16_t counts[22];
-    board_init();
-    uint32_t cycles = board_cycles();
-    measure_electrodes(counts, 22u);
-    cycles = board_cycles() - cycles;
-    board_serial_write((const uint8_t *)&cycles, 4u);
-    for (;;) board_idle();
-}
-"""
 
 
 def timed(work):
@@ -54,8 +39,7 @@ def measure(model, deployment, count):
     with TemporaryDirectory() as os.environ["GESTUREC_CACHE"]:
         firmware, cold = timed(lambda: build_firmware(model, deployment))
         _, warm = timed(lambda: build_firmware(model, deployment))
-        scan_timer = link_on_board({"main.c": TIME_ONE_SCAN}, board, deployment.cc)
-    (scan_cycles,) = struct.unpack("<I", open_emulated(scan_timer, board).read(4))
+    scan_cycles = cycles_a_scan(board, deployment.cc)
     port, boot = timed(lambda: open_emulated(firmware.elf, board))
     _, live = timed(lambda: port.chip.run(2))
     inputs = random_inputs(model.network, count)

@@ -93,9 +93,10 @@ void chip_scan_handler(void)
     finish_stores();
 }
 
-void measure_electrodes(uint16_t *counts, uint32_t electrodes)
+bool measure_electrodes(uint16_t *counts, uint32_t electrodes)
 {
     for (uint32_t n = 0u; n < electrodes; n++) {
         counts[n] = (uint16_t)(ELECTRODE(n) & 0x3FFu);
     }
+    return true;
 }

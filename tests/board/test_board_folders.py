@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import struct
 from dataclasses import replace
 
 import pytest
@@ -66,11 +67,18 @@ def test_other_pins_crystal_and_baud_need_only_board_toml(folder, tmp_path):
 def test_a_file_in_the_folder_replaces_the_drivers_file(folder):
     (folder / "electrodes.c").write_text("""
         #include "s32k1.h"
-        void prepare_electrodes(void) {}
-        void measure_electrodes(uint16_t *counts, uint32_t electrodes)
-        { for (uint32_t n = 0; n < electrodes; n++) counts[n] = 65 + n; }
+        void prepare_electrodes(void)
+        {
+            for (uint32_t n = 0; n < 6; n++) configure_pin(BOARD_SELECT_PIN + n, PCR_MUX(1));
+            GPIO_PDDR(BOARD_SELECT_PIN) = 0x3F << NUMBER_OF(BOARD_SELECT_PIN);
+        }
+        bool measure_electrodes(uint16_t *counts, uint32_t electrodes)
+        {
+            for (uint32_t n = 0; n < electrodes; n++) counts[n] = adc_read(0) + n;
+            return true;
+        }
     """)
-    assert Exerciser(folder).ask("s", 3, reply=6) == b"A\0B\0C\0"
+    assert struct.unpack("<3H", Exerciser(folder).ask("s", 3, reply=6)) == (300, 301, 302)
 
 
 def test_a_folder_is_not_mistaken_for_the_built_in_board_of_its_name(folder, monkeypatch):

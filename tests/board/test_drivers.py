@@ -11,7 +11,7 @@ from gesturec.board import built_in_boards, load_board
 from gesturec.target.board_code import board_defines, board_sources, linker_script
 from gesturec.target.compilers import find_compiler
 from gesturec.target.emulator import open_emulated
-from support.emulated import Exerciser, linked, program
+from support.emulated import Exerciser, cycles_a_scan, linked, program
 from support.programs import need
 
 BOARDS = built_in_boards()
@@ -47,10 +47,11 @@ def test_a_dead_crystal_leaves_a_working_board_at_48_mhz():
     assert exerciser.facts().clock_hz == exerciser.chip.clock_hz == 48_000_000
 
 
+@pytest.mark.parametrize("byte_by_byte", [False, True])
 @pytest.mark.parametrize("board", BOARDS)
-def test_scans_come_in_order_500_times_a_second(board):
+def test_scans_come_in_order_500_times_a_second(board, byte_by_byte):
     scans = np.random.default_rng(0).integers(0, 1024, (200, 22))
-    exerciser = Exerciser(board, scans=scans)
+    exerciser = Exerciser(board, scans=scans, byte_by_byte=byte_by_byte)
     start = exerciser.chip.seconds
     reply = exerciser.ask("s", 200, reply=400)
     assert np.frombuffer(reply, "<u2").tolist() == [scans[n, n % 22] for n in range(200)]
@@ -69,6 +70,27 @@ def test_no_byte_is_lost_and_no_register_changed_while_it_scans_and_computes(boa
     facts = exerciser.facts()
     assert facts.serial_losses == 0
     assert facts.scan_losses > 0, "it computed for longer than the scan queue lasts"
+
+
+def test_the_core_computes_while_the_adc_converts():
+    conversions = 22 * 45 * 80 // 24  # of 45 clocks at 24 MHz, in cycles at 80 MHz
+    assert 0 < cycles_a_scan(load_board("s32k142")) < conversions
+
+
+def test_a_scan_that_is_stopped_half_way_leaves_the_queue_alone():
+    main = program(
+        """
+        board_scan_start((uint16_t *)queue, 1, 22, 500);
+        while (queue[3] == 0) {}
+        board_scan_stop();
+        for (volatile uint32_t n = 0; n < 2000; n++) {}
+        uint16_t counts[22];
+        const uint16_t reply[2] = {queue[21], board_scan_read(counts)};
+        board_serial_write((const uint8_t *)reply, 4)
+        """,
+        "static volatile uint16_t queue[22];",
+    )
+    assert open_emulated(linked(main), load_board("s32k142")).read(4) == bytes(4)
 
 
 def test_bytes_beyond_the_backlog_are_dropped_and_counted():

@@ -68,7 +68,12 @@ WRONG_DRIVERS = [
     ("electrodes.c", "|= SELECT_MASK", "|= 0u", "PTE6, which PDDR leaves an input"),
     ("electrodes.c", "BOARD_ADC_CHANNEL", "12u", "on ADC0 channel 0, not 12"),
     ("adc.c", "ADC_SC3 = SC3_CALIBRATE_AVERAGING_32;", "ADC_SC1A = 0u;", "without having been cal"),
-    ("adc.c", "((ADC_SC1A & SC1_COCO) == 0u)", "0", "before the conversion is complete"),
+    (
+        "electrodes.c",
+        "convert(0u);",
+        "convert(0u); (void)ADC_RA;",
+        "before the conversion is",
+    ),
     ("vectors.S", "    bl zero_bank\n    bl start", "    bl start", "ECC was never set"),
     ("memory.ld", "LENGTH = 12K", "LENGTH = 16K", "0x20003000, outside the S32K142's 28 KB"),
     ("memory.ld", "0x1FFFC000, LENGTH = 16K", "0x1FFF8000, LENGTH = 32K", "stack starts.*outside"),

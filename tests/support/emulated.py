@@ -59,3 +59,36 @@ class Exerciser:
         """The bytes, or None if the driver reports a failure."""
         reply = self.ask("r", offset, count, 4 + count)
         return reply[4:] if reply[0] else None
+
+
+_TIME_SCANS = """
+#include "board.h"
+static uint16_t queue[22 * 32];
+
+static uint32_t time_chore(void)
+{
+    const uint32_t start = board_cycles();
+    for (volatile uint32_t n = 0u; n < 40000u; n++) {}
+    return board_cycles() - start;
+}
+
+int main(void)
+{
+    uint16_t counts[22];
+    uint32_t results[2] = {0u, 0u};
+    board_init();
+    const uint32_t undisturbed = time_chore();
+    board_scan_start(queue, 32u, 22u, 500u);
+    results[0] = time_chore() - undisturbed;
+    while (board_scan_read(counts)) results[1]++;
+    board_serial_write((const uint8_t *)results, sizeof results);
+    for (;;) board_idle();
+}
+"""
+
+
+def cycles_a_scan(board, cc=None):
+    """What measuring 22 electrodes takes from a busy core, interrupts included."""
+    with open_emulated(link_on_board({"main.c": _TIME_SCANS}, board, cc), board) as port:
+        cycles, scans = struct.unpack("<2I", port.read(8))
+    return round(cycles / scans)

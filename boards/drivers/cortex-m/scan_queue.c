@@ -44,12 +44,18 @@ void board_scan_stop(void)
     unmask_interrupts();
 }
 
+void scan_finished(void)
+{
+    slot_in = slot_after(slot_in);
+    scans_in++;
+}
+
 void scan_now(void)
 {
     if (scans_waiting() < slot_count) {
-        measure_electrodes(&slots[slot_in * slot_size], slot_size);
-        slot_in = slot_after(slot_in);
-        scans_in++;
+        if (measure_electrodes(&slots[slot_in * slot_size], slot_size)) {
+            scan_finished();
+        }
     } else {
         scan_losses += (slot_count > 0u) ? 1u : 0u;
     }

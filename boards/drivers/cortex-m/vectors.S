@@ -28,6 +28,11 @@
     .word chip_serial_handler
     .elseif irq == CHIP_SCAN_IRQ
     .word chip_scan_handler
+#ifdef CHIP_ADC_IRQ
+    .elseif irq == CHIP_ADC_IRQ
+    .weak chip_adc_handler /* A scan that waits for the ADC has none. */
+    .word chip_adc_handler
+#endif
     .else
     .word reset_chip
     .endif

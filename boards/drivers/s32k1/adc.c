@@ -1,15 +1,12 @@
 /* ADC0: single ten-bit conversions, started by software. */
 #include "s32k1.h"
 
-#define ADC_SC1A REGISTER32(0x4003B000u)
 #define ADC_CFG1 REGISTER32(0x4003B040u)
 #define ADC_CFG2 REGISTER32(0x4003B044u)
-#define ADC_RA REGISTER32(0x4003B048u)
 #define ADC_SC2 REGISTER32(0x4003B090u)
 #define ADC_SC3 REGISTER32(0x4003B094u)
 #define ADC_CLP(n) REGISTER32(0x4003B0B4u + (4u * (n)))
 #define CALIBRATION_WORDS 7u
-#define SC1_COCO BIT(7u)
 #define CFG1_TEN_BITS 0x08u
 #define SC3_CALIBRATE_AVERAGING_32 0x87u
 

@@ -38,6 +38,7 @@ void chip_stop_scan_timer(void)
         LPIT_TCTRL0 = 0u;
         settle();
         LPIT_MSR = CHANNEL_0;
+        ADC_SC1A = SC1_OFF; /* abandons a scan that is under way */
     }
 }
 

@@ -25,6 +25,12 @@
 #define GPIO_PTOR(pin) REGISTER32(0x400FF00Cu + (0x40u * PORT_OF(pin)))
 #define GPIO_PDDR(pin) REGISTER32(0x400FF014u + (0x40u * PORT_OF(pin)))
 
+#define ADC_SC1A REGISTER32(0x4003B000u)
+#define ADC_RA REGISTER32(0x4003B048u)
+#define SC1_OFF 0x1Fu
+#define SC1_AIEN BIT(6u)
+#define SC1_COCO BIT(7u)
+
 /* Polls until the masked register equals `wanted`. False if it has not after 10 ms or more. */
 bool await_bits(const volatile uint32_t *address, uint32_t mask, uint32_t wanted);
 
@@ -40,7 +46,10 @@ void start_data_flash(void);
 void start_adc(void);
 void prepare_electrodes(void);
 
-/* One ten-bit conversion on ADC0, about 2 us. Reads 0 if the ADC does not answer. */
+/* An electrodes.c that enables ADC0's interrupt defines this. */
+void chip_adc_handler(void);
+
+/* For one that waits instead: a ten-bit conversion, about 2 us. 0 if the ADC does not answer. */
 uint16_t adc_read(uint32_t channel);
 
 #endif

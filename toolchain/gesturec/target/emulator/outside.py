@@ -47,7 +47,7 @@ class Foil:
 
 @dataclass
 class Outside:
-    """With `byte_by_byte`, a sleeping core wakes for each byte, as on the chip, but slowly."""
+    """With `byte_by_byte`, a sleeping core wakes for each byte and conversion, as on the chip."""
 
     baud: int
     data_flash: DataFlash

@@ -30,7 +30,7 @@ class S32k1:
         pins = Pins(core.bus, clocks)
         Watchdog(core, clocks)
         Lpit(core, clocks)
-        Adc(core, clocks, pins, wiring, outside.foil)
+        Adc(core, clocks, pins, wiring, outside)
         self._ftfc = Ftfc(core, outside.data_flash)
         add_unwired_lpuart(core, clocks, wiring)
         return Lpuart(core, outside, clocks, pins, wiring)

@@ -3,11 +3,12 @@
 from gesturec.board import Wiring, pin_index
 from gesturec.target.emulator.bus import Device, Fault
 from gesturec.target.emulator.core import Core
-from gesturec.target.emulator.outside import Foil
+from gesturec.target.emulator.outside import Outside
 from gesturec.target.emulator.s32k1.clocks import Clocks, require_megahertz
 from gesturec.target.emulator.s32k1.pins import Pins
 
 _OFF = 31
+_INTERRUPT_ENABLE = 0x40
 _COMPLETE = _CALIBRATE = 0x80
 _BITS = (8, 12, 10, 10)
 _CLOCKS_AFTER_SAMPLING = 32
@@ -15,12 +16,16 @@ _CALIBRATION_CLOCKS = 14_000
 
 
 class Adc(Device):
-    def __init__(self, core: Core, clocks: Clocks, pins: Pins, wiring: Wiring, foil: Foil) -> None:
+    def __init__(
+        self, core: Core, clocks: Clocks, pins: Pins, wiring: Wiring, outside: Outside
+    ) -> None:
         super().__init__(core.bus, "ADC0", 0x4003_B000)
         clocks.add_gate(self, 0xEC)
         clocks.watchers.append(self._forget_setup)
         self._timeline, self._clocks, self._pins = core.timeline, clocks, pins
-        self._wiring, self._foil = wiring, foil
+        self._core, self._wiring, self._outside = core, wiring, outside
+        self._irq = 39 if core.part.armv7 else 28
+        self._completion = core.timeline.timer(lambda: core.interrupts.set_line(self._irq, True))
         port, self._first_line = divmod(pin_index(wiring.select_pin), 32)
         self._select = pins.output_register(port)
         self._done_at: int | None = None
@@ -58,8 +63,8 @@ class Adc(Device):
 
     def _convert(self, control: int) -> None:
         channel, wiring = control & 0x1F, self._wiring
+        self._clear()
         if channel == _OFF:
-            self._done_at = None
             return
         if not self._conversion_cycles:
             self._check_setup()
@@ -67,16 +72,30 @@ class Adc(Device):
             raise Fault(
                 f"wrong pin: the foil is on ADC0 channel {wiring.adc_channel}, not {channel}"
             )
-        count = self._foil.measure(self._select.field(self._first_line, wiring.select_lines))
+        electrode = self._select.field(self._first_line, wiring.select_lines)
+        count = self._outside.foil.measure(electrode)
         self._result = count << _BITS[self._format.field(2, 2)] >> 10
         self._done_at = self._timeline.now + self._conversion_cycles
+        if control & _INTERRUPT_ENABLE:
+            self._completion.start_at(self._done_at)
+
+    def _clear(self) -> None:
+        self._done_at = None
+        self._completion.stop()
+        self._core.interrupts.set_line(self._irq, False)
 
     def _status(self) -> int:
-        done = self._done_at is not None and self._timeline.wait_for(self._done_at)
+        # A core that would only sleep until the next conversion's interrupt takes it at once.
+        waits = not self._channel.value & _INTERRUPT_ENABLE or (
+            self._core.just_woken and not self._outside.byte_by_byte
+        )
+        if self._done_at is not None and waits:
+            self._timeline.wait_for(self._done_at)
+        done = self._done_at is not None and self._timeline.now >= self._done_at
         return self._channel.value & ~_COMPLETE | _COMPLETE * done
 
     def _take_result(self) -> int:
         if self._done_at is not None and self._timeline.now < self._done_at:
             raise Fault("ADC0's result is read before the conversion is complete: wait for COCO")
-        self._done_at = None
+        self._clear()
         return self._result
