@@ -1,4 +1,5 @@
-/* The hardware, as the application sees it. A board folder implements every function here.
+/* The hardware, as the application sees it. A board folder implements every function here and in
+ * store/flash.h.
  *
  * Call them from the main loop only. Interrupts receive bytes and scan the foil meanwhile, so
  * neither is lost while the application computes or transmits.
@@ -10,11 +11,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "store/flash.h"
+
 /* Bytes that may wait unread. A host that has no more than this unanswered loses none. */
 #define BOARD_SERIAL_BACKLOG 256u
-
-/* Data flash is programmed in phrases, each once between erases. */
-#define BOARD_FLASH_PHRASE 8u
 
 /* Marks for the large buffers, which the linker script puts in different RAM banks: the model's
  * work buffer in one, its input and the front end's state in the other. */
@@ -71,23 +71,5 @@ bool board_scan_read(uint16_t *counts);
 
 /* Scans dropped since reset because the queue was full. */
 uint32_t board_scan_losses(void);
-
-/* Data flash, addressed from 0. It keeps its content through resets, and erases to 0xFF. */
-uint32_t board_flash_size(void);
-uint32_t board_flash_sector_size(void);
-
-/* False if the range is outside the flash, or holds a phrase whose ECC was spoilt by a power cut
- * or a second write. A spoilt phrase may also read as wrong or blank data without an error. */
-bool board_flash_read(uint32_t offset, void *bytes, size_t count);
-
-/* Data flash as memory, word aligned. Read through it only what board_flash_read has accepted
- * since it was last written: here a spoilt phrase resets the chip. */
-const uint8_t *board_flash_memory(void);
-
-/* Programs the blank phrase at `offset`, a multiple of BOARD_FLASH_PHRASE. False on failure. */
-bool board_flash_program(uint32_t offset, const uint8_t phrase[BOARD_FLASH_PHRASE]);
-
-/* Erases the sector that starts at `offset`, which takes up to 130 ms. False on failure. */
-bool board_flash_erase(uint32_t offset);
 
 #endif

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "board.h"
 #include "store/bytes.h"
+#include "store/flash.h"
 #include "store/record.h"
 
 #define KIND_TITLE 0x54u  /* 'T' opens a half: generation, version, owner */

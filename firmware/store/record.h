@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "board.h"
+#include "store/flash.h"
 
 #define RECORD_HEADER_SIZE BOARD_FLASH_PHRASE
 

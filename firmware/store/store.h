@@ -13,7 +13,7 @@
  *     store_match match = store_nearest(&gestures, output);
  *
  * Changes show at once, and last from store_commit on. A power cut at any moment leaves exactly
- * the gestures of the last commit. Of board.h, only the board_flash_ functions are needed.
+ * the gestures of the last commit. It needs the functions of store/flash.h.
  */
 #ifndef STORE_H
 #define STORE_H

@@ -16,6 +16,7 @@ from gesturec.target.compilers import find_compiler
 FIRMWARE = Path(str(resources.files("gesturec.firmware")))
 
 _ENTRY = "reset_handler"
+_INTERFACE = ("board.h", "store/flash.h")
 _SUFFIXES = (".c", ".h", ".S", ".ld")
 _MAX_NAME_LENGTH = 32
 
@@ -32,7 +33,7 @@ def read_sources(folder: Path, prefix: str = "") -> dict[str, str]:
 
 def board_sources(board: Board) -> dict[str, str]:
     """The files of the board's drivers, and its own, which replace those of the same name."""
-    sources = {"board.h": (FIRMWARE / "board.h").read_text(encoding="utf-8")}
+    sources = {name: (FIRMWARE / name).read_text(encoding="utf-8") for name in _INTERFACE}
     for folder in (*(DRIVERS / driver for driver in board.drivers), board.folder):
         sources |= read_sources(folder, "board/")
     return sources
