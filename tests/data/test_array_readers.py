@@ -11,7 +11,7 @@ from gesturec import data
 from gesturec.data import folders
 from gesturec.errors import InputError
 from gesturec.model import ArrayFrontEnd, FoilFrontEnd, Model, Network, Quantization, Reshape
-from support.foil import FOIL
+from support.foil import FOIL, resembles
 
 IMAGES = data.simulate_strokes(4, 1, seed=0).inputs(FOIL, FOIL.shape)
 INK = (IMAGES[0, ..., 0] * 255).astype(np.uint8)
@@ -134,6 +134,31 @@ def test_a_large_drawing_is_fitted_to_the_foil(tmp_path, pen):
     expected = np.zeros((13, 9))
     expected[:, 0] = expected[-1] = 1
     np.testing.assert_array_equal(natural_inputs(tmp_path)[1][0, ..., 0], expected)
+
+
+@pytest.mark.parametrize(("side", "pen"), [(28, 2), (28, 4), (200, 1), (200, 22)])
+def test_a_drawing_gives_the_image_of_its_strokes_whatever_the_pen(tmp_path, side, pen):
+    strokes = [np.array([(1, 1), (8, 1), (3, 11)]), np.array([(2, 6), (9, 6)])]
+    picture = Image.new("L", (side, side), 255)
+    for stroke in strokes:
+        ImageDraw.Draw(picture).line((stroke * side / 13).ravel().tolist(), 0, pen, "curve")
+    picture.save(tmp_path / "a.png")
+    (image,) = data.read(tmp_path).inputs(FOIL, FOIL.shape)
+    assert resembles(image, *strokes)
+    assert image.sum() <= 1.2 * data.Strokes.of([strokes]).images(FOIL).sum()
+
+
+@pytest.mark.parametrize("size", [(0, 0), (1, 1), (2, 2), (30, 30), (1, 90)])
+def test_a_blank_a_dot_or_a_blot_is_still_an_image(tmp_path, size):
+    levels = np.zeros((100, 100), np.uint8)
+    levels[: size[0], : size[1]] = 255
+    Image.fromarray(levels).save(tmp_path / "a.png")
+    assert data.read(tmp_path).inputs(FOIL, FOIL.shape).any() == any(size)
+
+
+def test_arrays_that_look_inverted_are_pointed_out(capsys):
+    data.read(1 - IMAGES).inputs(FOIL, FOIL.shape)
+    assert "invert them" in capsys.readouterr().err
 
 
 def test_small_grey_pictures_keep_their_levels(tmp_path):

@@ -90,7 +90,9 @@ def import_model(
             graph = torch_reader.read(file, shapes)
         source = assemble(graph, _image_shape(graph.input_shape, dataset, electrodes))
         is_drawn = dataset is not None and dataset.strokes is not None
-        front_end = electrodes if is_drawn else source.front_end
+        front_end = (
+            front_end_for(dataset, electrodes)[0] if dataset and is_drawn else source.front_end
+        )
         inputs = None if dataset is None else dataset.inputs(front_end, source.network.input_shape)
         classifier = graph.classifier or _classifier(graph, dataset)
         if inputs is not None and source.network.input is None and _is_large(source.network):

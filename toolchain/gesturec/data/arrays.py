@@ -14,7 +14,9 @@ from gesturec.data.bounds import MAX_BYTES, too_large
 from gesturec.data.raster import foil_window
 from gesturec.errors import InputError
 from gesturec.model import ArrayFrontEnd, FoilFrontEnd, FrontEnd, Shape
+from gesturec.progress import note
 
+_MOSTLY = 0.7
 _DAMAGE = (
     ValueError,
     EOFError,
@@ -88,6 +90,8 @@ def inputs(values: np.ndarray, front_end: FrontEnd, shape: Shape) -> np.ndarray:
         if not _is_binary(values):
             raise InputError("the model takes binary images: save ink as 1 and background as 0")
         values = (values > 0).astype(np.float32)
+        if values.mean() > _MOSTLY:
+            note("The images are mostly 1, which is ink: if they are dark on light, invert them")
         if given != _squeezed(own) and given == _squeezed(front_end.shape):
             images = np.zeros((len(values), *shape), np.float32)
             foil_window(images, front_end)[:] = values.reshape(-1, *front_end.shape)

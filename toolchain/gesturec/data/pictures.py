@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gesturec.data.bounds import MAX_PIXELS
+from gesturec.data.centre_lines import redrawn
 from gesturec.data.raster import foil_window
 from gesturec.errors import InputError
 from gesturec.model import ArrayFrontEnd, FoilFrontEnd, FrontEnd, Shape
@@ -78,7 +79,9 @@ def inputs(paths: Sequence[Path], front_end: FrontEnd, shape: Shape) -> np.ndarr
         if ink.shape == image.shape[:2]:
             image[:] = ink[..., None]
         else:
-            window[:] = _fitted(ink, front_end)[..., None]
+            window[:] = (ink if ink.shape == window.shape[:2] else redrawn(ink, front_end))[
+                ..., None
+            ]
     return images
 
 
@@ -95,27 +98,6 @@ def _ink(grey: np.ndarray) -> np.ndarray:
 def _spills(grey: np.ndarray, foil: FoilFrontEnd) -> bool:
     ink = _ink(grey)[None, ..., None]
     return bool(ink.sum() > foil_window(ink, foil).sum())
-
-
-def _fitted(ink: np.ndarray, foil: FoilFrontEnd) -> np.ndarray:
-    """`ink` at the foil's size: as it is, or with its bounding box scaled to fit."""
-    from PIL import Image
-
-    if ink.shape == foil.shape[:2]:
-        return ink
-    fitted = np.zeros(foil.shape[:2], bool)
-    if not ink.any():
-        return fitted
-    picture = Image.fromarray(ink)
-    picture = picture.crop(picture.getbbox()).convert("F")
-    scale = min(foil.columns / picture.width, foil.rows / picture.height)
-    columns, rows = (max(round(side * scale), 1) for side in picture.size)
-    cover = np.asarray(picture.resize((columns, rows), Image.Resampling.BOX))
-    top, left = (foil.rows - rows) // 2, (foil.columns - columns) // 2
-    # A line through a pixel covers about the mean weighted by ink; one that grazes it, far less.
-    typical = np.square(cover).sum() / cover.sum()
-    fitted[top : top + rows, left : left + columns] = cover >= 0.55 * typical
-    return fitted
 
 
 def _brightness(paths: Sequence[Path], front_end: ArrayFrontEnd, shape: Shape) -> np.ndarray:

@@ -48,6 +48,21 @@ def draw_ragged(
     return images
 
 
+def crossings_image(segments: np.ndarray, ends: np.ndarray, foil: FoilFrontEnd) -> np.ndarray:
+    """One image [rows, columns] of loose `segments` [S, 2, 2], of which only `ends` [E, 2] count
+    as the ends of strokes."""
+    points = np.vstack([segments.reshape(-1, 2), ends])
+    x, y = _fit(points, np.array([0]), np.array([len(points)]), foil)
+    image, loose = np.zeros(foil.shape[:2], bool), 2 * len(segments)
+    image[y[loose:] // _PIXEL, x[loose:] // _PIXEL] = True
+    drawn = np.arange(len(points) - 1) % 2 == 0
+    drawn[loose:] = False
+    for along, across, pixels in (y, x, image), (x, y, image.T):
+        _, lines, nearest = _crossings(along, across, drawn)
+        pixels[lines, nearest] = True
+    return image
+
+
 def foil_window(inputs: np.ndarray, foil: FoilFrontEnd) -> np.ndarray:
     """A view of the middle of `inputs` [N, rows, columns, channels], where the image goes."""
     rows, columns, channels = inputs.shape[1:] if inputs.ndim == 4 else (0, 0, 0)

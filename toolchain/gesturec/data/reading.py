@@ -33,7 +33,10 @@ def read(source: DataSource, *, foil: FoilFrontEnd = _DEFAULT_FOIL) -> Dataset:
     try:
         return _read_path(path, foil)
     except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text: save it as CSV in UTF-8") from error
+        raise InputError(
+            f"{path} is not UTF-8 text: save a table as CSV in UTF-8. Other data must be named "
+            ".csv.gz, .npy, .npz, .png or .wav"
+        ) from error
     except OSError as error:
         raise InputError(
             f"cannot read {error.filename or path}: {error.strerror}. Check the path"
