@@ -68,6 +68,15 @@ def test_no_gestures_is_not_a_pass(board, model):
         gesturec.verify(model, STROKES.select([]), port=board)
 
 
+def test_junit_never_replaces_the_data_or_the_model(board, model, tmp_path):
+    given = tmp_path / "gestures.csv"
+    given.write_text(text := data.stroke_csv(STROKES))
+    for junit in (given, tmp_path):
+        with pytest.raises(InputError, match="not a JUnit report"):
+            gesturec.verify(model, given, port=board, junit=junit)
+    assert given.read_text() == text
+
+
 def test_a_dead_port_replaces_an_earlier_pass_in_junit(board, model):
     gesturec.verify(model, port=board, junit="junit.xml", raw=0)
     with pytest.raises(MissingTool):

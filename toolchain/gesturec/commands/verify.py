@@ -16,7 +16,7 @@ from gesturec.link.connection import Connection, Port, connect
 from gesturec.link.edge_cases import edge_inputs
 from gesturec.link.harness import Check, Harness
 from gesturec.link.inference import RemoteModel
-from gesturec.link.junit import junit_xml
+from gesturec.link.junit import check_replaceable, junit_xml
 from gesturec.link.streams import rate_hz, streams_for
 from gesturec.model import ArrayFrontEnd, Model, ModelSource, load
 
@@ -66,6 +66,8 @@ def verify(
     The first `raw` gestures, and simulated hard cases, also go through the board's front end;
     0 leaves that out. Inputs that mismatch are written into the folder `save`.
     """
+    if junit is not None:
+        check_replaceable(Path(junit))
     checks: list[Check] = []
     try:
         result = _verify(load(model), data, port, raw, Path(save), Deployment.of(**options), checks)

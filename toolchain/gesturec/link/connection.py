@@ -1,5 +1,6 @@
 """Requests that arrive exactly once over a line that loses bytes, to a board that may reset."""
 
+import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -249,7 +250,9 @@ def _open(name: str, baud: int) -> serial.SerialBase:
         from serial.tools.list_ports import comports
 
         found = ", ".join(sorted(port.device for port in comports())) or "none"
+        number = getattr(error, "errno", None)
+        cause = os.strerror(number) if number else error
         raise MissingTool(
-            f"cannot open the serial port {name} ({error}). Plug the board in and close other "
+            f"cannot open the serial port {name} ({cause}). Plug the board in and close other "
             f"programs that use it. Ports on this machine: {found}"
         ) from error

@@ -2,11 +2,24 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from xml.etree import ElementTree
 
+from gesturec.errors import InputError
 from gesturec.link.harness import Check
 
 _NOT_IN_XML = re.compile("[^\t\n\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+def check_replaceable(path: Path) -> None:
+    """A slip of the hand must not put the report over a model or a recording."""
+    if path.exists() and not (path.is_file() and _is_xml_or_empty(path)):
+        raise InputError(f"{path} exists and is not a JUnit report: give --junit another name")
+
+
+def _is_xml_or_empty(path: Path) -> bool:
+    with path.open("rb") as file:
+        return path.suffix.lower() == ".xml" or b"<?xml".startswith(file.read(5))
 
 
 def junit_xml(checks: Sequence[Check], facts: Mapping[str, object], error: str | None) -> bytes:
