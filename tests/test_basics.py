@@ -32,3 +32,9 @@ def test_a_failed_write_leaves_every_earlier_file_whole(tmp_path):
     with pytest.raises(InputError, match="cannot write"):
         write_files(tmp_path, {"a.c": "new", "blocked/b.c": "new"})
     assert {p.name: p.read_text() for p in tmp_path.iterdir()} == {"a.c": "old", "blocked": ""}
+
+
+def test_a_folder_is_not_replaced_by_a_file(tmp_path):
+    (tmp_path / "out").mkdir()
+    with pytest.raises(InputError, match="not an ordinary file"):
+        write_files(tmp_path, {"out": "text"})

@@ -69,3 +69,14 @@ def test_a_newer_format_asks_for_an_upgrade(tmp_path):
     safetensors.numpy.save_file({}, tmp_path / "model", {"gesturec": '{"version": 2}'})
     with pytest.raises(InputError, match=r"version 2.*upgrade"):
         load(tmp_path / "model")
+
+
+def test_saving_replaces_a_model_but_no_other_file(tmp_path):
+    (tmp_path / "gestures.csv").write_text("sample,x,y")
+    with pytest.raises(InputError, match="not a model file"):
+        save(gesture_model(), tmp_path / "gestures.csv")
+    assert (tmp_path / "gestures.csv").read_text() == "sample,x,y"
+    for seed in 0, 1:
+        assert digest(load(save(gesture_model(seed), tmp_path / "m"))) == digest(
+            gesture_model(seed)
+        )

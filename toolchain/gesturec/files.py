@@ -1,5 +1,6 @@
 """Atomic output: a reader sees the old file or the new one, never part of one."""
 
+import errno
 import os
 import uuid
 from collections.abc import Mapping
@@ -22,6 +23,7 @@ def write_files(folder: PathLike, contents: Mapping[str, str | bytes]) -> list[P
     try:
         for name, content in contents.items():
             path = Path(folder, name)
+            check_destination(path)
             path.parent.mkdir(parents=True, exist_ok=True)
             staged[path] = path.parent / f".{uuid.uuid4().hex}.part"
             with staged[path].open("wb") as file:
@@ -31,10 +33,18 @@ def write_files(folder: PathLike, contents: Mapping[str, str | bytes]) -> list[P
         for path, part in staged.items():
             part.replace(path)
     except OSError as error:
-        raise InputError(
-            f"cannot write {path}: {error.strerror}. Free some space or choose another path"
-        ) from error
+        remedy = "Free some space" if error.errno == errno.ENOSPC else "Choose another path"
+        raise InputError(f"cannot write {path}: {error.strerror}. {remedy}") from error
     finally:
         for part in staged.values():
             part.unlink(missing_ok=True)
     return list(staged)
+
+
+def check_destination(path: Path) -> None:
+    """Refuse a path whose replacement would fail, or would destroy a folder or a device."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"cannot write {path}: it is not an ordinary file. Give a file's name")
+    nearest = next(parent for parent in path.absolute().parents if parent.exists())
+    if not nearest.is_dir():
+        raise InputError(f"cannot write {path}: {nearest} is not a folder. Choose another path")

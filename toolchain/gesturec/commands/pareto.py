@@ -58,6 +58,7 @@ def pareto(
             return Front(points)
         if pick not in trials:
             raise InputError(f"trial {pick} gave no model: pick one that `gesturec pareto` lists")
+        output = file.destination(output)
         target = Deployment.of(
             board=settings.board, backend=settings.backend, cc=cc, cmsis_nn=cmsis_nn
         )

@@ -11,7 +11,7 @@ import safetensors
 import safetensors.numpy
 
 from gesturec.errors import InputError
-from gesturec.files import PathLike, write_file
+from gesturec.files import PathLike, check_destination, write_file
 from gesturec.model import records
 from gesturec.model.model import Model
 
@@ -25,7 +25,18 @@ ModelSource = Model | PathLike
 
 def save(model: Model, path: PathLike) -> Path:
     """Write a model file; given a run folder, replace its chosen model."""
-    return write_file(_model_path(path), to_bytes(model))
+    return write_file(destination(path), to_bytes(model))
+
+
+def destination(path: PathLike) -> Path:
+    """Where `save` would write. A slip of the hand must not replace a recording with a model."""
+    path = _model_path(path)
+    check_destination(path)
+    if path.exists() and path.suffix != ".safetensors":
+        with path.open("rb") as existing:
+            if (start := existing.read(64)) and b"__metadata__" not in start:
+                raise InputError(f"{path} exists and is not a model file: choose another -o")
+    return path
 
 
 def _model_path(path: PathLike) -> Path:
