@@ -81,6 +81,7 @@ METHODS = {
     "handed wide": lambda: _bits().conv(8).max_pool(2).conv(12, padding=SAME).depthwise().dense(5),
     "1x6 tiles": lambda: Builder((1, 1, 301), linear=True).dense(27).dense(17),
     "tiles, stacked": lambda: Builder((9, 21, 1), linear=True).conv(7, padding=SAME).conv(3),
+    "2x4 tiles": lambda: Builder((6, 6, 3)).depthwise(2, padding=SAME).depthwise(),
     "fours": lambda: Builder((7, 8, 8))
     .add(MaxPool(size=(3, 3), stride=(2, 2), padding=SAME))
     .add(AveragePool(size=(2, 3))),
@@ -149,6 +150,19 @@ def test_sums_on_both_sides_of_each_packing_bound(size, weight, binary, bits):
     assert ("columns" in offered) == (binary and size < 259)
 
 
+@pytest.mark.parametrize("rounding", ["once", "twice"])
+def test_dead_channels_do_not_cost_a_layer_its_fast_kernel(rounding):
+    network = _linear((4, 4, 8)).conv(4).network
+    layer = network.layers[0]
+    rescale = Multiplier.of([2**-25, 2**-24, 0.002, 2**-29], rounding)
+    bias = np.array([2**29, -(2**28), 77, 5], np.int32)
+    model = as_model(replace(network, layers=[replace(layer, bias=bias, rescale=rescale)]))
+    deployment = deployment_for(0)
+    program = generate_c(model, deployment)
+    assert "tiles" in program.steps[0].method
+    check_on_core(model, program, deployment)
+
+
 @pytest.mark.parametrize("metric", ["l1", "l2"])
 @pytest.mark.parametrize(("count", "size"), [(1, 1), (4, 7), (2, 17), (7, 31), (5, 64)])
 def test_prototype_search_at_extremes_and_ties(metric, count, size):
@@ -175,3 +189,10 @@ def test_every_step_can_be_read_from_the_work_buffer(seed):
         work = np.zeros(program.work_bytes // 4 + 1, np.uint32)
         library.gesture_encode_steps(pointer(given), pointer(work), ctypes.c_uint32(count))
         np.testing.assert_equal(step.decode(work.tobytes()), tensors[step.tensor][0])
+
+
+def test_an_input_that_is_not_binary_stays_inside_the_buffers():
+    model, deployment = as_model(_bits().dense(48, activation="relu").network), deployment_for(0)
+    bare = BareProgram(model, forced_program(model, deployment, 0, "listed"), deployment)
+    for value in (-1, 2, 16, 127):
+        assert bare.run(np.full(model.network.input_shape, value, np.int8)).output.min() >= 0

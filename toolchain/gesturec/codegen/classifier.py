@@ -43,7 +43,7 @@ def _search_price(classifier: Classifier, dsp: bool) -> tuple[float, float, int]
     count += -count % together
     squared, (words, odd) = classifier.metric == "l2", divmod(size, 4)
     if not dsp:
-        per_word, per_odd, word_code = (27, 7, 40) if squared else (38, 10, 56)
+        per_word, per_odd, word_code = (27.0, 7.0, 40) if squared else (38, 10, 56)
     elif squared:
         per_word, per_odd, word_code = (7 if size <= _LONGEST_HELD else 8.3), 3.5, 26
     else:

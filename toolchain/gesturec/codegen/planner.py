@@ -15,7 +15,7 @@ from gesturec.deployment import Deployment
 from gesturec.limits import Limits
 from gesturec.model import Model
 
-_ENTRY_STACK_BYTES = 24  # and two more registers to hold the places of three steps or more
+_ENTRY_STACK_BYTES = 24  # and two more registers to hold the places of four steps or more
 _ENTRY_FLASH_BYTES, _CALL_FLASH_BYTES = 60, 12
 _ENTRY_CYCLES, _CALL_CYCLES = 16, 4
 _FRONT_SIZE = 24  # trade-offs of flash against cycles that are kept from layer to layer
@@ -118,7 +118,7 @@ class Planner:
         waiting = sum(kernel.stalls for kernel in kernels) + flash_stalls(self._board, entry)
         stack = (
             _ENTRY_STACK_BYTES
-            + 8 * (len(schedule) > 2)
+            + 8 * (len(schedule) > 3)
             + max(kernel.stack_bytes for kernel in kernels)
         )
         cost = Cost(

@@ -30,60 +30,32 @@ def kernels(site: Site) -> Iterator[Kernel]:
         return
     down, across = site.axes
     taps, pixels = taps_inside(down) * taps_inside(across), down.outputs * across.outputs
-    rows = taps_inside(down) * across.outputs
-    padded = down.padded + across.padded
+    rows, padded = taps_inside(down) * across.outputs, down.padded + across.padded
+
+    def kernel(in_fours: bool, cycles: float, code: int, stack: int) -> Kernel:
+        method, write = "fours" if in_fours else "plain loops", partial(_write, site, in_fours)
+        stalls = site.stalls(code, 2, 0.1 * cycles)
+        return Kernel(method, write, cycles, stalls, code, stack_bytes=stack)
+
     per_tap, per_row, per_output = (8, 5, 8) if site.dsp else (9, 8, 18)
     per_output += (8 if site.dsp else 60) * isinstance(layer, AveragePool)
-    cycles = (
-        30
-        + pixels * (6 + 10 * padded)
-        + channels * (taps * per_tap + rows * per_row + pixels * per_output)
-    )
-    code = 110 + 40 * padded
-    yield Kernel(
-        "plain loops",
-        partial(_write, site, False),
-        cycles,
-        site.stalls(code, 2, 0.1 * cycles),
-        code,
-        stack_bytes=72,
-    )
+    per_channel = taps * per_tap + rows * per_row + pixels * per_output
+    cycles = 30 + pixels * (6 + 10 * padded) + channels * per_channel
+    yield kernel(False, cycles, 110 + 40 * padded, 56 if site.dsp else 72)
     if not site.dsp or channels % 4:
         return
-    words = channels // 4
+    words, window = channels // 4, down.taps * across.taps
     if isinstance(layer, AveragePool):
-        if down.taps * across.taps <= _MOST_PACKED_TAPS and not padded:
+        if window <= _MOST_PACKED_TAPS and not padded:
             cycles = 30 + pixels * 12 + words * (4 * taps + 5 * rows + 48 * pixels)
-            code = 260 + 12 * min(across.taps, 8)
-            yield Kernel(
-                "fours",
-                partial(_write, site, True),
-                cycles,
-                site.stalls(code, 2, 0.1 * cycles),
-                code,
-                stack_bytes=64,
-            )
+            yield kernel(True, cycles, 260 + 12 * min(across.taps, 8), 56)
         return
     variants = [len(y.taps) * len(x.taps) for y in stretches(down) for x in stretches(across)]
-    reach = down.taps * across.extent * channels
-    if (
-        site.clamp == (-128, 127)
-        and sum(variants) <= _MOST_UNROLLED_TAPS
-        and reach <= LONGEST_OFFSET
-    ):
-        groups = -(-down.taps * across.taps // 7)
-        cycles = CALL_CYCLES + 7 * down.outputs + pixels * 4 * (words > 1)
-        cycles += words * (3 * taps + pixels * (3 + groups))
-        code = 24 + 12 * sum(variants) + 30 * len(variants)
-        stack = SAVED_BYTES + 8
-        yield Kernel(
-            "fours",
-            partial(_write, site, True),
-            cycles,
-            site.stalls(code, 2, 0.1 * cycles),
-            code,
-            stack_bytes=stack,
-        )
+    in_reach = down.taps * across.extent * channels <= LONGEST_OFFSET
+    if site.clamp == (-128, 127) and sum(variants) <= _MOST_UNROLLED_TAPS and in_reach:
+        cycles = CALL_CYCLES + 5 * down.outputs + pixels * 4 * (words > 1)
+        cycles += words * (3 * taps + pixels * (3 + -(-window // 7)))
+        yield kernel(True, cycles, 36 + 12 * sum(variants) + 34 * len(variants), SAVED_BYTES)
 
 
 def _write(site: Site, in_fours: bool, symbol: str) -> Code:
@@ -117,14 +89,14 @@ def _maxima(down: Axis, across: Axis, channels: int) -> str:
 
     for rows in stretches(down):
         top = (down.start(rows.first) + rows.taps.start) * row_bytes
-        code.section(f"{rows.count} output rows from row {rows.first}")
+        code.section(f"{rows.length} output rows from row {rows.first}")
         code.emit(add("ip", top - at, "r0"))
         at = top
-        next_row = repeat("r11", rows.count, _ROW)
+        next_row = repeat("r11", rows.length, _ROW)
         for columns in stretches(across):
             left = top + (across.start(columns.first) + columns.taps.start) * channels
             code.emit(add("ip", left - at, "r0"))
-            next_pixel = repeat("r10", columns.count, _PIXEL)
+            next_pixel = repeat("r10", columns.length, _PIXEL)
             next_word = repeat("r9", words, _WORD)
             offsets = [
                 y * row_bytes + x * channels
@@ -134,9 +106,9 @@ def _maxima(down: Axis, across: Axis, channels: int) -> str:
             code.emit(*allocate(list(_largest(offsets)), REGISTERS[2:9]))
             code.emit(["add ip, #4", *next_word] if next_word else [])
             code.emit(add("ip", (across.stride - bool(next_word)) * channels, "r0") + next_pixel)
-            at = left + columns.count * across.stride * channels
+            at = left + columns.length * across.stride * channels
         code.emit(add("ip", top + down.stride * row_bytes - at, "r0") + next_row)
-        at = top + rows.count * down.stride * row_bytes
+        at = top + rows.length * down.stride * row_bytes
     return code.finish()
 
 

@@ -44,10 +44,10 @@ class Axis(NamedTuple):
 
 
 class Stretch(NamedTuple):
-    """`count` windows in a row, from output `first`, that have the same `taps` inside."""
+    """`length` windows in a row, from output `first`, that have the same `taps` inside."""
 
     first: int
-    count: int
+    length: int
     taps: range
 
 
@@ -60,4 +60,4 @@ def stretches(axis: Axis) -> tuple[Stretch, ...]:
 @lru_cache(maxsize=4096)
 def taps_inside(axis: Axis) -> int:
     """Summed over all windows."""
-    return sum(stretch.count * len(stretch.taps) for stretch in stretches(axis))
+    return sum(stretch.length * len(stretch.taps) for stretch in stretches(axis))

@@ -94,7 +94,7 @@ def _indexing_price(site: Site, lookup: Lookup) -> tuple[float, float, int]:
     """Cycles, code and stack."""
     words = strips(lookup.across, lookup.patch, lookup.step, site.shape[2])
     sizes = [size for strip in words for _, size, _ in strip.loads]
-    reading = 6 + 4 * lookup.down.padded + len(words) * (1 if site.dsp else 4)
+    reading = 6.0 + 4 * lookup.down.padded + len(words) * (1 if site.dsp else 4)
     reading += 3 * sizes.count(1) + (5.7 if site.dsp else 18) * sizes.count(4)
     storing = 3 + lookup.columns * (2.2 if site.dsp else 5)
     cycles = 40 + lookup.down.reach * (reading + 3) + lookup.rows * storing

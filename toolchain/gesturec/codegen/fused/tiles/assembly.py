@@ -42,7 +42,7 @@ class TileFunction(Listing):
         self.kernel_row_bytes = geometry.pairs * self._tile(self.runs[0]).pair_bytes
         self.loops_rows = geometry.down.outputs > 1
         self.loops_kernel_rows = geometry.down.taps > 1 and not tiling.rows_unrolled
-        moves = self.loops_rows or any(run.count > 1 for run in self.runs)
+        moves = self.loops_rows or any(run.length > 1 for run in self.runs)
         self.tile_in, self.tile_out = ("tile_in", "tile_out") if moves else ("in", "out")
 
     def write(self) -> str:
@@ -58,13 +58,13 @@ class TileFunction(Listing):
         column = passed = 0  # `passed` columns are already added to the tile's pointers
         has_inputs = self.loops_rows
         for run in self.runs:
-            end = column + run.count * run.pixels
+            end = column + run.length * run.pixels
             self.section(
                 f"Columns {column} to {end - 1}" if end > column + 1 else f"Column {column}"
             )
             self.emit([] if has_inputs else [self.load(INPUTS, self.tile_in)])
             turn = None
-            if run.count > 1:
+            if run.length > 1:
                 self._start_run(run)
                 turn = _Turn(
                     run.pixels * self.column_bytes,
@@ -75,10 +75,10 @@ class TileFunction(Listing):
             elif self.loops_rows and end == geometry.across.outputs:
                 turn = self._row_turn(passed)
             self._tile_code(self._tile(run), column - passed, turn)
-            passed += run.count * run.pixels if run.count > 1 else 0
+            passed += run.length * run.pixels if run.length > 1 else 0
             column, has_inputs = end, turn is not None
         self.section("The next row or group")
-        if self.loops_rows and self.runs[-1].count > 1:
+        if self.loops_rows and self.runs[-1].length > 1:
             turn = self._row_turn(passed)
             self.emit([self.load(OUTPUTS, self.tile_out), *self._load_turn(turn)])
             self._turn(turn)
@@ -114,7 +114,7 @@ class TileFunction(Listing):
         self.emit(loads, rest)
 
     def _start_run(self, run: Run) -> None:
-        length = add("r0", run.count * run.pixels * self.output_bytes, "r1")
+        length = add("r0", run.length * run.pixels * self.output_bytes, "r1")
         self.emit([self.load("r0", self.tile_out), *length, self.store("r0", "tiles_end")])
         self.loop(_TILE)
 

@@ -53,7 +53,7 @@ def _widened(site: Site, geometry: Geometry) -> Iterator[Band]:
     for rows in _ROWS_AT_A_TIME:
         held = (rows - 1) * down.stride + down.taps
         if held < used:
-            calls = sum(-(-stretch.count // rows) for stretch in stretches(down))
+            calls = sum(-(-stretch.length // rows) for stretch in stretches(down))
             moved = down.outputs / rows * shared_rows * geometry.row_words
             cycles = widening + 65 * calls + moved * (3.2 if site.dsp else 14)
             size = code + 190 + 130 * bool(shared_rows)

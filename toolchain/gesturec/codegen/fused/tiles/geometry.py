@@ -13,6 +13,7 @@ from gesturec.codegen.fused.windows import Axis
 from gesturec.model import DepthwiseConv, Weighted, Windowed
 
 _WIDEST_FOLD = 32
+_DEEPEST_FILLED = 12  # other depthwise layers run as full convolutions, with zeros filled in
 
 
 class Geometry(NamedTuple):
@@ -60,9 +61,9 @@ class Tiling(NamedTuple):
 
 
 class Run(NamedTuple):
-    """`count` tiles side by side that share their code."""
+    """`length` tiles side by side that share their code."""
 
-    count: int
+    length: int
     pixels: int
     taps: Taps
 
@@ -80,9 +81,11 @@ def _widened_geometries(site: Site) -> Iterator[Geometry]:
     layer, (rows, columns, depth), channels = site.layer, site.shape, site.result[2]
     assert isinstance(layer, Windowed)
     down, across = site.axes
-    if isinstance(layer, DepthwiseConv) and depth > 1:
-        if depth == channels and depth % 4 == 0:
-            yield Geometry(down, across, depth, channels, "depthwise")
+    depthwise = isinstance(layer, DepthwiseConv)
+    if depthwise and depth == channels and depth % 4 == 0:
+        yield Geometry(down, across, depth, channels, "depthwise")
+    elif depthwise and depth > _DEEPEST_FILLED:
+        return
     elif layer.window == layer.stride == (1, 1):
         # Pixels are independent, so any width will do, and a wide row wastes least on its end.
         pixels = rows * columns
@@ -136,6 +139,9 @@ def packed_weights(site: Site, geometry: Geometry, size: int, borrowed: bool) ->
     """Halfwords by group, kernel row, pair, kernel column, pair of channels, value of the pair."""
     assert isinstance(site.layer, Weighted)
     weights = site.layer.weights
+    if isinstance(site.layer, DepthwiseConv) and geometry.kind != "depthwise":
+        reads = np.eye(site.shape[2], dtype=np.int8).repeat(len(weights) // site.shape[2], axis=0)
+        weights = weights[..., None] * reads[:, None, None]
     if geometry.kind == "stacked":
         stacks = weights.swapaxes(1, 2).reshape(geometry.channels, weights.shape[2], -1)
         stacks = np.pad(stacks, ((0, 0), (0, 1), (0, stack_height(site) - stacks.shape[2])))

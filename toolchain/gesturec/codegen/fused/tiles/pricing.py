@@ -108,17 +108,17 @@ def _unrollings(
         cycles, instructions = pair_price(
             product, run.pixels, channels, run.taps, across.stride, geometry.narrow
         )
-        pair_cycles += run.count * cycles
+        pair_cycles += run.length * cycles
         pair_bytes += 4 * instructions
         around = 6 + run.pixels * channels * (1 + ending[0]) + channels * ending[1]
-        row_cycles += run.count * around + (8 * run.count + 4 if run.count > 1 else 0)
-        code += 4 * around + (40 if run.count > 1 else 0)
-        tiles += run.count
+        row_cycles += run.length * around + (8 * run.length + 4 if run.length > 1 else 0)
+        code += 4 * around + (40 if run.length > 1 else 0)
+        tiles += run.length
     groups = -(-geometry.channels // channels)
     loops_rows = down.outputs > 1
     kernel_rows = groups * taps_inside(down)
     fixed = kernel_rows * pairs * pair_cycles + groups * down.outputs * (
-        row_cycles + (10 if row[-1].count > 1 else 8) * loops_rows
+        row_cycles + (10 if row[-1].length > 1 else 8) * loops_rows
     )
     call = 30 + groups * (
         15 * (groups > 1) + 3 * bool(geometry.channels % channels) + 12 * loops_rows
