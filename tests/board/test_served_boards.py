@@ -109,6 +109,9 @@ def test_what_cannot_be_served_is_refused(tmp_path):
     with pytest.raises(InputError, match="5x6 foil, and the model reads 9x13"):
         other = data.simulate_recording(strokes, FoilFrontEnd(5, 6), 0)
         gesturec.emulate(MODEL, play=other, seconds=0)
+    with pytest.raises(InputError, match="ADC ends at 1023"):
+        strong = data.simulate_recording(strokes, FoilFrontEnd(touch_counts=600), 0)
+        gesturec.emulate(MODEL, play=strong, seconds=0)
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="listen"):
         gesturec.emulate(MODEL, tcp_port=taken.getsockname()[1], seconds=0)
     binary = gesturec.build(MODEL, tmp_path).files[1]

@@ -171,3 +171,11 @@ def test_a_model_without_a_foil_has_nothing_to_record():
     board = HostBoard(Model(ArrayFrontEnd((3,)), Builder((1, 1, 3)).dense(2).network))
     with pytest.raises(InputError, match="without a foil"):
         gesturec.record("raw.csv", port=board)
+
+
+def test_a_session_that_begins_mid_touch_adds_no_half_gesture(board, tmp_path):
+    path = tmp_path / "raw.csv"
+    gesturec.record(path, port=playing(board, SCANS[: STARTS[1]]), count=1)
+    late = SCANS[TRACE.spans[1, 0] + 40 :]
+    assert gesturec.record(path, port=playing(board, late), count=2).gestures == 2
+    assert len(images_in(path)) == 3

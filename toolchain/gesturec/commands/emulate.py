@@ -14,6 +14,7 @@ from gesturec.deployment import Deployment, DeploymentOptions
 from gesturec.errors import InputError
 from gesturec.model import FoilFrontEnd, FrontEnd, ModelSource, load
 from gesturec.target.emulator import Chip
+from gesturec.target.emulator.outside import FULL_SCALE
 from gesturec.target.emulator.server import Server
 from gesturec.target.firmware import build_firmware, find_built
 from gesturec.target.image import Image
@@ -53,6 +54,11 @@ def emulate(
     deployment = Deployment.of(**options)
     elf, foil = _firmware_and_foil(firmware, deployment)
     scans = None if play is None else _scans_of(play, foil)
+    if scans is not None and scans.max() > FULL_SCALE:
+        raise InputError(
+            f"--play reaches {scans.max()} counts, and the board's ADC ends at {FULL_SCALE}: "
+            "`gesturec verify` sends scans of any size"
+        )
     chip = Chip(elf, deployment.board, scans=None if scans is None else scans[:1])
     end = time.monotonic() + (math.inf if seconds is None else seconds)
 

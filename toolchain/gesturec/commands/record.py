@@ -39,7 +39,7 @@ def record(
 ) -> Recorded:
     """Add each gesture to `output` as it ends, until there are `count` or Ctrl-C is pressed."""
     pending: deque[np.ndarray] = deque(maxlen=_MOST_SCANS_A_GESTURE)
-    saved = lost = 0
+    saved, lost, continues = 0, 0, False
     with connect(port, board) as connection, stop_on_ctrl_c() as stop:
         identity = connection.identity
         events = listen(connection, stop, scans=True)
@@ -50,12 +50,14 @@ def record(
             for event in events:
                 if not isinstance(event, Scans):
                     pending.clear()
+                    continues = False
                     note("The board has reset: draw the last gesture again if it was not saved")
                     continue
                 pending.extend(event.counts)
                 lost += event.lost
                 if event.ended:
-                    file.append(np.array(pending))
+                    file.append(np.array(pending), continues)
+                    continues = True
                     pending.clear()
                     saved += event.ended
                     note(f"Saved gesture {saved}")

@@ -100,8 +100,8 @@ class _Cutter:
             repeats[pauses.middles_between(contacts)[lengthened]] += lift
             self._repeat(repeats)
             note(
-                f"{self.name}: {short} gestures follow the one before within {_ms(lift)}. They are "
-                "read apart, but the chip needs that pause, or a shorter lift in --foil"
+                f"{self.name}: {short} of the pauses between gestures last under {_ms(lift)}. They "
+                "are read as ends, but the chip needs that long, or a shorter lift in --foil"
             )
 
     def gestures(self) -> Dataset:
