@@ -18,7 +18,16 @@ DRAWN = "LLTVVTTLVLLV"
 NAMES = [f"row{n}" for n in range(13)] + [f"col{n}" for n in range(9)]
 
 
-def recording(rate=500, gaps=(0.5,), lift=0.04, level=300, finger=250, noise=3, labels="gesture"):
+def recording(
+    rate=500,
+    gaps=(0.5,),
+    lift=0.04,
+    level=300,
+    finger=250,
+    noise=3,
+    labels="gesture",
+    numbered=False,
+):
     """Times are in seconds. Labels cover each `gesture`, each `contact`, `all` rows or `none`."""
     parts, texts = [], []
 
@@ -38,6 +47,9 @@ def recording(rate=500, gaps=(0.5,), lift=0.04, level=300, finger=250, noise=3, 
     counts = np.random.default_rng(0).normal(level + np.vstack(parts), noise)
     frame = pd.DataFrame(np.rint(counts).astype(int), columns=NAMES)
     frame["t"] = np.arange(len(frame)) / rate
+    if numbered:
+        drawing = pd.Series(texts) != ""
+        frame["sample"] = (drawing > drawing.shift(fill_value=False)).cumsum().where(drawing)
     return frame if labels == "none" else frame.assign(label=texts)
 
 
@@ -74,13 +86,15 @@ def test_a_recording_that_suits_the_settings_is_left_alone(read, capsys):
         ({"level": 800, "finger": -250}, "lowers the counts"),
         ({"rate": 100}, "from 100 to 500"),
         ({"rate": 1500, "lift": 0.15}, "from 1500 to 500"),
-        ({"gaps": (0.01,)}, "11 of the pauses"),
-        ({"gaps": (0.1, 0.6), "lift": 0.15}, "6 of the pauses"),
+        ({"gaps": (0.1,)}, "11 of the pauses"),
+        ({"gaps": (0.2,), "lift": 0.15}, "11 of the pauses"),
+        ({"gaps": (0.01,), "numbered": True}, "11 of the pauses"),
+        ({"gaps": (0.1, 0.6), "lift": 0.15, "numbered": True}, "6 of the pauses"),
         ({"gaps": (0.1,), "labels": "all"}, "11 of the pauses"),
         ({"gaps": (0.1,), "labels": "contact"}, "11 of the pauses"),
         ({"gaps": (0.1, 0.15), "labels": "none"}, "11 of the pauses"),
-        ({"gaps": (0.21, 0.24, 0.26, 0.3), "labels": "none"}, "6 of the pauses"),
-        ({"gaps": (1,), "lift": 0.3}, "lift=3"),
+        ({"gaps": (0.21, 0.23, 0.26, 0.3), "labels": "none"}, "6 of the pauses"),
+        ({"gaps": (1,), "lift": 0.3, "numbered": True}, "lift=3"),
     ],
     ids=str,
 )
@@ -101,8 +115,9 @@ def test_others_give_what_was_drawn_and_scans_that_the_chip_cuts_alike(read, cap
         lambda t: t + 1.7e9,
         lambda t: t // 0.08 * 0.08,
         lambda t: t + np.random.default_rng(0).uniform(0, 0.02, len(t)),
+        lambda t: t.where(t.index != 77),
     ],
-    ids=["ms", "us", "epoch", "bunched", "jittery"],
+    ids=["ms", "us", "epoch", "bunched", "jittery", "holed"],
 )
 def test_the_clock_may_have_any_unit(read, clock):
     frame = recording(rate=100, labels="none")
@@ -118,9 +133,25 @@ def test_idle_rows_may_be_left_out_if_the_clock_shows_it(read, capsys):
     assert not capsys.readouterr().err
 
 
-def test_one_label_parts_gestures_where_it_stops(read):
+@pytest.mark.parametrize(
+    ("how", "fault"),
+    [
+        ({"gaps": (0.1, 0.6), "lift": 0.15}, "merges gestures at 6 "),
+        ({"gaps": (0.1, 0.6), "labels": "all"}, "merges gestures at 6 "),
+        ({"gaps": (1,), "lift": 0.3}, "splits gestures at 3 "),
+    ],
+    ids=str,
+)
+def test_labels_that_show_a_wrong_cut_refuse_it(read, how, fault):
+    with pytest.raises(InputError, match=fault):
+        read(recording(**how))
+
+
+def test_labels_never_change_the_gestures(read):
     frame = recording(gaps=(0.1,))
-    assert len(read(frame.assign(label=frame.label.str.replace(r".", "x", regex=True)))) == 12
+    shuffled = np.random.default_rng(0).permutation(frame.label)
+    frames = frame, frame.drop(columns="label"), frame.assign(label=shuffled)
+    assert len({read(one).fingerprint() for one in frames}) == 1
 
 
 def test_one_label_over_a_series_joins_nothing(read):

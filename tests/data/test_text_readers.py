@@ -1,6 +1,7 @@
 """Stroke tables, raw recordings and UNIPEN, as people save them and as they go wrong."""
 
 import gzip
+import os
 import re
 from dataclasses import replace
 
@@ -254,3 +255,10 @@ def test_foil_settings_are_parsed_and_checked():
     for text in ("9", "9x13x2", "3x13", "9x99", "9x13,touch=0", "9x13,lift=400"):
         with pytest.raises(InputError):
             data.parse_foil(text)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_refused_as_one(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(InputError, match="is a pipe"):
+        data.read(tmp_path / "pipe")

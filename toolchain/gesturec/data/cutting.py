@@ -18,6 +18,7 @@ from gesturec.progress import note
 
 _LONGEST_FITTED_LIFT = 2 * SCAN_RATE
 _LIFT_MARGIN = 1.25
+_TOLERATED = 0.02  # of the gestures, that may disagree with the labels
 
 
 def cut(scans: np.ndarray, foil: FoilFrontEnd, name: str) -> Dataset:
@@ -31,17 +32,21 @@ def cut_as_drawn(
     name: str,
     times: np.ndarray | None,
     texts: Sequence[np.ndarray],
+    labels: np.ndarray | None,
 ) -> tuple[Dataset, np.ndarray]:
     """The gestures of a file, and for each scan of their recording the row that it came from.
 
     The recording's scans and settings are such that the chip would find the same gestures.
-    `texts` are columns that tell gestures apart, as a code for each row.
+    `texts` are columns that tell gestures apart, as a code for each row. `labels` likewise, but
+    they only check the result: training must find the same gestures without them.
     """
     cutter = _Cutter(scans, foil, name, np.arange(len(scans)))
     cutter.fit_levels()
     if times is not None:
         cutter.follow_clock(times)
     cutter.follow_pauses(texts)
+    if labels is not None:
+        cutter.check_against(labels)
     return cutter.gestures(), cutter.rows
 
 
@@ -95,7 +100,7 @@ class _Cutter:
             ends |= self._ends_by_length(lengths)
 
         lift = self.foil.lift_scans
-        if short := np.count_nonzero(lengthened := ends & (lengths < lift)):
+        if short := np.count_nonzero(lengthened := ends & ~self._trace().parted):
             repeats = np.ones(len(self.scans), np.int64)
             repeats[pauses.middles_between(contacts)[lengthened]] += lift
             self._repeat(repeats)
@@ -103,6 +108,27 @@ class _Cutter:
                 f"{self.name}: {short} of the pauses between gestures last under {_ms(lift)}. They "
                 "are read as ends, but the chip needs that long, or a shorter lift in --foil"
             )
+
+    def check_against(self, labels: np.ndarray) -> None:
+        contacts, lift = self._trace().contacts, self.foil.lift_scans
+        if not (marks := pauses.read_marks(labels[self.rows], contacts)):
+            return
+        lengths = pauses.lengths_between(contacts)
+        ends = self._trace().parted
+        merged = pauses.marked_ends(marks, lengths, lift) & ~ends
+        split = pauses.marked_strokes(marks, lengths) & ends
+        for wrong, fault, change in (merged, "merges", "shorter"), (split, "splits", "longer"):
+            if not wrong.any():
+                continue
+            row = self.rows[contacts[wrong.argmax(), 1]]
+            message = (
+                f"{self.name}: by its labels, a lift of {_ms(lift)} {fault} gestures at "
+                f"{wrong.sum()} of its pauses, first in scan {row + 1}. Number the gestures in a "
+                f"column `sample`, or make the model with a {change} lift= in --foil"
+            )
+            if wrong.sum() > _TOLERATED * ends.sum():
+                raise InputError(message)
+            note(message)
 
     def gestures(self) -> Dataset:
         found = self._trace()
@@ -124,7 +150,7 @@ class _Cutter:
         if lift is None:
             note(
                 f"{self.name}: many pauses are under {_ms(given)}, so gestures may have merged. "
-                "Label each gesture's rows, or shorten the lift, as in --foil 9x13,lift=100ms"
+                "Number them in a column `sample`, or shorten the lift: --foil 9x13,lift=100ms"
             )
         elif given < lift < _LONGEST_FITTED_LIFT:
             self._set_lift(lift)

@@ -13,6 +13,7 @@ _MOST_STROKES = 5  # of the average gesture
 _VALLEY = 1.5  # between the lengths of two kinds of pause
 _ALIKE = 3.5  # between the lengths of one kind
 _CLOSE = 1.25
+_MANY = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +87,9 @@ def natural_lift(lengths: np.ndarray) -> int | None:
     # Higher up, too few pauses would be left to end the gestures.
     candidates = ordered[: len(ordered) + 1 - max(len(ordered) // _MOST_STROKES, 1)]
     ratios = candidates[1:] / candidates[:-1]
-    if len(ratios) and ratios.max() >= _VALLEY:
+    # Among many pauses a narrower valley counts too, if it takes up half of their range.
+    least = np.sqrt(ordered[-1] / ordered[0]) if len(ordered) >= _MANY else _VALLEY
+    if len(ratios) and ratios.max() >= np.clip(least, _CLOSE, _VALLEY):
         below = int(ratios.argmax())
         return round(np.sqrt(ordered[below] * ordered[below + 1]))
     return STROKE_GAP if np.quantile(ordered, 0.8) <= _ALIKE * ordered[0] else None

@@ -61,6 +61,8 @@ def _is_int8(dataset: Dataset) -> bool:
 def _read_path(path: Path, foil: FoilFrontEnd) -> Dataset:
     if path.is_dir():
         return folders.read_folder(path)
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is a pipe or a device: save the data in a file, and name that")
     if path.stat().st_size == 0:
         raise InputError(f"{path} is empty")
     if path.suffix.lower() in (".npy", ".npz"):

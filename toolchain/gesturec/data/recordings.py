@@ -35,7 +35,8 @@ def read_recording(table: Table, foil: FoilFrontEnd) -> Dataset:
             )
     times = table.numbers_or_nan("t").astype(float) if "t" in table else None
     texts = {name: table.text(name)[0] for name in ("label", "user", "sample") if name in table}
-    dataset, rows = cut_as_drawn(scans.T, foil, str(table.path), times, list(texts.values()))
+    others = [codes for name, codes in texts.items() if name != "label"]
+    dataset, rows = cut_as_drawn(scans.T, foil, str(table.path), times, others, texts.get("label"))
     assert dataset.recording is not None
     spans = rows[dataset.recording.spans - [0, 1]] + [0, 1]
     labels, users = (

@@ -33,11 +33,12 @@ class Clock:
 
 
 def find_clock(times: np.ndarray) -> Clock | None:
-    """None if `times` only numbers the rows, or fits no unit."""
+    """None if `times` only numbers the rows, or fits no unit. A few may be missing."""
     window = min(_WINDOW, len(times) // 4)
-    if not window or not np.isfinite(times).all():
+    if not window or np.isfinite(times).mean() < 0.75:
         return None
-    step = float(np.median(times[window:] - times[:-window])) / window
+    times = np.where(np.isfinite(times), times, np.nan)
+    step = float(np.nanmedian(times[window:] - times[:-window])) / window
     if step <= 0 or step == 1:
         return None
     for unit in _UNITS:

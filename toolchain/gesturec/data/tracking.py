@@ -34,6 +34,11 @@ class Trace:
     spans: np.ndarray
     contacts: np.ndarray
 
+    @property
+    def parted(self) -> np.ndarray:
+        """For each pause between two contacts, whether a touch ended in it."""
+        return np.diff(np.searchsorted(self.ends, self.contacts[:, 0] + _STREAK - 1)) > 0
+
 
 def trace(scans: np.ndarray, foil: FoilFrontEnd, *, flush: bool = False) -> Trace:
     """Follow `scans` [S, electrodes] from power-up.
