@@ -27,6 +27,7 @@ _TRIAL_SECONDS = 8
 _FINISH_SECONDS = 32
 _LEAST_STEPS = 40
 _RUNGS = (0.3, 0.6)  # shares of a trial's steps; pruning follows the first
+_CHECKED_VIEWS = 4000
 _WRAP_UP = 0.05
 _FINE_TUNING = 0.05  # of the steps, with rounding simulated
 _FINE_TUNING_RATE = 3e-4
@@ -90,7 +91,11 @@ def _steps(network: Network, seconds: float) -> int:
 
 
 def _checks(lesson: Lesson) -> Examples:
-    return Examples.joined(lesson.gestures, lesson.near).for_scoring()
+    """Good networks get nearly all the plain gestures right; strong views tell them apart."""
+    views = lesson.views.for_scoring()
+    clear = views[views.chances.max(axis=1) > CERTAIN // 2]
+    plain = Examples.joined(lesson.gestures, lesson.near).for_scoring()
+    return Examples.joined(plain, spread(clear, _CHECKED_VIEWS))
 
 
 def _disagreement(lesson: Lesson, found: np.ndarray) -> float:
