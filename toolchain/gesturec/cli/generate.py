@@ -17,13 +17,16 @@ def command(
     name: Annotated[
         str, Option("--name", metavar="NAME", help="Prefix of the files and of every C name.")
     ] = "gesture",
+    store: Annotated[
+        bool, Option("--store", help="Add the gesture store, to enrol gestures on the chip.")
+    ] = False,
     json: options.Json = False,
     **deployment: Unpack[DeploymentOptions],
 ) -> None:
     """Write C sources for your own firmware."""
     from gesturec.commands.generate import generate
 
-    result = generate(model, output, name=name, **deployment)
+    result = generate(model, output, name=name, store=store, **deployment)
     if json:
         print_json(result)
         return
@@ -31,7 +34,7 @@ def command(
     print_facts(
         [
             ("Folder", output),
-            ("Files", " ".join(path.name for path in result.files)),
+            ("Files", " ".join(path.relative_to(output).as_posix() for path in result.files)),
             ("Work buffer", f"{result.work_bytes:,} bytes"),
             ("Estimated flash", f"{cost.flash_bytes:,} bytes"),
             ("Estimated latency", f"{cost.latency_ms:.3g} ms"),

@@ -30,14 +30,17 @@ def estimate(model: Model, deployment: Deployment) -> Cost:
     return _plan(model, deployment).cost
 
 
-def generate_c(model: Model, deployment: Deployment, name: str = DEFAULT_NAME) -> Program:
+def generate_c(
+    model: Model, deployment: Deployment, name: str = DEFAULT_NAME, *, store: bool = False
+) -> Program:
     """The fastest code within the limits. The same arguments give the same bytes."""
     check_name(name)
     plan = _plan(model, deployment)
     limits = deployment.limits_for(Limits())
     if broken := limits.exceeded_by(plan.cost):
         raise CheckFailed("; ".join(_refusal(n, plan.cost, limits, deployment) for n in broken))
-    return write_program(model, plan, _backend(deployment).library(deployment), deployment, name)
+    library = _backend(deployment).library(deployment)
+    return write_program(model, plan, library, deployment, name, store)
 
 
 def _plan(model: Model, deployment: Deployment) -> Plan:

@@ -25,7 +25,12 @@ _FRONT_ENDS = {FoilFrontEnd: "foil", SoundFrontEnd: "sound"}
 
 
 def write_program(
-    model: Model, plan: Plan, library: Library, deployment: Deployment, name: str
+    model: Model,
+    plan: Plan,
+    library: Library,
+    deployment: Deployment,
+    name: str,
+    store: bool = False,
 ) -> Program:
     network = model.network
     steps, functions = [], []
@@ -52,6 +57,10 @@ def write_program(
         for file in sorted(resources.files("gesturec.firmware").iterdir(), key=str)
         if file.name.startswith(("gesturec_", f"{front_end}."))
     }
+    if store:
+        folder = resources.files("gesturec.firmware") / "store"
+        for file in sorted(folder.iterdir(), key=str):
+            files[f"store/{file.name}"] = file.read_text(encoding="utf-8")
     labels = model.classifier.names if model.classifier else ()
     values = {
         "name": name,

@@ -24,8 +24,12 @@ def generate(
     output: PathLike,
     *,
     name: str = DEFAULT_NAME,
+    store: bool = False,
     **options: Unpack[DeploymentOptions],
 ) -> Generated:
-    """Write `name`.h, `name`.c, the front end and build fragments into the folder `output`."""
-    program = generate_c(load(model), Deployment.of(**options), name)
+    """Write `name`.h, `name`.c, the front end and build fragments into the folder `output`.
+
+    With `store`, add the gesture store, with which the firmware can enrol gestures itself.
+    """
+    program = generate_c(load(model), Deployment.of(**options), name, store=store)
     return Generated(write_files(output, program.files), program.work_bytes, program.estimate)

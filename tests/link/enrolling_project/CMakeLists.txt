@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.13)
+project(enrolling C CXX)
+add_subdirectory(model)
+add_executable(enrolling main.cpp)
+target_link_libraries(enrolling PRIVATE gesture::gesture)
