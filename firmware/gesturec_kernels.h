@@ -29,10 +29,15 @@
 
 #if defined(__GNUC__)
 #define GK_INLINE static inline __attribute__((always_inline))
+#define GK_APART static __attribute__((noinline, unused))
+/* Stops the compiler from loading further operands, for which it has no registers, too early. */
+#define GK_IN_ORDER(a, b) __asm volatile("" : "+r"(a), "+r"(b) : : "memory")
 #define GK_ALIGNED __attribute__((aligned(4)))
 #define GK_ON_LINE __attribute__((aligned(16)))
 #else
 #define GK_INLINE static inline
+#define GK_APART static inline
+#define GK_IN_ORDER(a, b)
 #define GK_ALIGNED
 #define GK_ON_LINE
 #endif

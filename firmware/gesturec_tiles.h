@@ -194,6 +194,28 @@ GK_INLINE void gk_add_fours(uint32_t sums[2], const int8_t *values, const int16_
     }
 }
 
+/* The same where the weights follow one another, as they do for a core without assembly. Apart
+ * from its callers, the loop has all of a Cortex-M0+'s eight registers. */
+GK_APART void gk_add_run(uint32_t sums[2], const int8_t *values, const int16_t *weights,
+                         int32_t fours)
+{
+    const int8_t *const end = &values[4 * fours];
+    const int16_t *weight = weights;
+    uint32_t held[2] = {sums[0], sums[1]};
+
+    GK_UNROLL(1)
+    for (const int8_t *value = values; value != end; value = &value[4]) {
+        GK_UNROLL(4)
+        for (int32_t n = 0; n < 4; n++) {
+            gk_add_both(held, value[gk_wide_place(n)], weight[n], 1);
+            GK_IN_ORDER(held[0], held[1]);
+        }
+        weight = &weight[4];
+    }
+    sums[0] = held[0];
+    sums[1] = held[1];
+}
+
 /* Channel n's whole sum, from where channel 0's and its own started. */
 GK_INLINE int32_t gk_sum(const uint32_t *sums, int32_t n, int32_t first, int32_t own,
                          int32_t borrowed)

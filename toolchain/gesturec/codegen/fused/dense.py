@@ -61,7 +61,11 @@ def kernels(site: Site) -> Iterator[Kernel]:
         options = _options(size, layer.channels, product, ending.price(True), site.waits.byte)
     else:
         parts = (_Part(layer.channels // 2, 2, 1), _Part(layer.channels % 2, 1, 1))
-        cycles = 30 + pairs * (36 + 74 * fours) + layer.channels * ending.price(False)[0]
+        cycles = (
+            30
+            + pairs * (70 + 54 * fours if ending.borrows else 36 + 74 * fours)
+            + layer.channels * ending.price(False)[0]
+        )
         options = (_Option(tuple(part for part in parts if part.groups), False, cycles, 440),)
     handed = site.may_be_wide(site.index)
     for option in options:
@@ -78,7 +82,7 @@ def kernels(site: Site) -> Iterator[Kernel]:
                 f"1x{option.parts[0].size} tiles{', handed wide' if wide_input else ''}",
                 partial(_write, site, option, product, ending, wide_input),
                 cycles,
-                site.stalls(code + constants, jumps, 0.1 * cycles),
+                site.stalls(code + constants, jumps, 0.16 * cycles),
                 code + constants,
                 scratch_bytes=8 * fours * widens,
                 stack_bytes=_STACK_BYTES + 112 * (not site.dsp),

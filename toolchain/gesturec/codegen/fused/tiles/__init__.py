@@ -21,7 +21,7 @@ from gesturec.codegen.fused.tiles.geometry import (
     packed_weights,
     stack_height,
 )
-from gesturec.codegen.fused.tiles.pricing import portable_tiling, tilings
+from gesturec.codegen.fused.tiles.pricing import portable_tiling, reads_runs, tilings
 from gesturec.codegen.fused.windows import stretches
 from gesturec.codegen.kernel import Code, Kernel, fetched_in_passes
 from gesturec.codegen.text import render_code
@@ -39,7 +39,7 @@ def kernels(site: Site) -> Iterator[Kernel]:
         options = (
             tilings(geometry, product, price, site.waits)
             if site.dsp
-            else [portable_tiling(geometry, price)]
+            else [portable_tiling(geometry, product, price)]
         )
         for option in options:
             tiling = option.tiling
@@ -48,7 +48,7 @@ def kernels(site: Site) -> Iterator[Kernel]:
                 code = option.code_bytes + band.code_bytes
                 fetched = fetched_in_passes(site.board, code + constants, band.calls)
                 stalls = site.stalls(
-                    fetched, 8 + code / 200 + option.channels / 2, 0.09 * option.cycles
+                    fetched, 8 + code / 200 + option.channels / 2, 0.145 * option.cycles
                 )
                 # Only whole fours of channels have fixed places in a wide output.
                 widens = may_widen and tiling.channels % 4 == 0 and option is options[0]
@@ -79,6 +79,8 @@ def _write(
 ) -> Code:
     borrowed = product == "borrowed"
     weights = packed_weights(site, geometry, tiling.channels, borrowed)
+    if in_runs := reads_runs(geometry, product) and not site.dsp:
+        weights = weights.swapaxes(2, 3)
     channels = channel_groups(geometry.channels, tiling.channels).ravel()
     return render_code(
         "tiles.c.j2",
@@ -90,6 +92,7 @@ def _write(
         ending=ending,
         band=band,
         wide=wide,
+        in_runs=in_runs,
         stretches=stretches(geometry.down),
         stack_height=stack_height(site),
         blank=np.full(site.shape[1] * site.shape[2], site.source.zero_point, np.int8),

@@ -60,14 +60,22 @@ def all_tilings(
         yield from _unrollings(geometry, product, pixels, channels, ending, waits)
 
 
-def portable_tiling(geometry: Geometry, ending: tuple[float, float]) -> Priced:
+def reads_runs(geometry: Geometry, product: Product) -> bool:
+    """Whether code without assembly can take a whole kernel row in one loop."""
+    return geometry.narrow and product == "borrowed"
+
+
+def portable_tiling(geometry: Geometry, product: Product, ending: tuple[float, float]) -> Priced:
     """The C that stands in for the assembly takes two channels at a time, or four if depthwise."""
     size = 4 if geometry.kind == "depthwise" else 2
     groups = -(-geometry.channels // size)
     taps = taps_inside(geometry.down) * taps_inside(geometry.across)
     pixels = geometry.down.outputs * geometry.across.outputs
     per_tap = {"depthwise": 55, "stacked": 38, "conv": 26 + 38 * geometry.pairs}[geometry.kind]
-    cycles = groups * (taps * per_tap + pixels * (40 + size * ending[0]))
+    calls = 0
+    if reads_runs(geometry, product):
+        per_tap, calls = 27 * geometry.pairs, taps_inside(geometry.down) * geometry.across.outputs
+    cycles = groups * (taps * per_tap + 52 * calls + pixels * (40 + size * ending[0]))
     weights = groups * 4 * geometry.down.taps * geometry.across.taps * geometry.pairs
     return Priced(Tiling(1, size, 1), cycles, 60, 560, weights, groups * size)
 
