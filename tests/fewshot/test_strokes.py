@@ -111,10 +111,11 @@ def test_pretrain_refuses_options_that_do_not_fit(options, message, tmp_path):
 
 
 def test_pretrain_refuses_a_bad_output_before_it_trains(tmp_path):
-    (tmp_path / "file").touch()
-    for output, message in ((tmp_path, "is a folder"), (tmp_path / "file" / "a", "takes no files")):
-        with pytest.raises(InputError, match=message):
-            gesturec.pretrain(None, output)
+    recording = tmp_path / "gestures.csv"
+    recording.write_text("sample,x,y")
+    for output in (recording, recording / "model"):
+        with pytest.raises(InputError, match=r"gestures\.csv"):
+            gesturec.pretrain(None, output, effort=100)
 
 
 def test_the_command_line_enrols_and_loses_nothing_on_bad_input(stroke_encoder, tmp_path):

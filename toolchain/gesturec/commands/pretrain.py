@@ -1,7 +1,6 @@
 """Train an encoder that `enroll` can teach gestures from a few examples."""
 
 import math
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -11,6 +10,7 @@ from gesturec.errors import InputError
 from gesturec.files import PathLike
 from gesturec.learn.fewshot.paper import file as paper_file
 from gesturec.model import FoilFrontEnd, SoundFrontEnd, save
+from gesturec.model.file import destination
 
 MAX_EFFORT = 100
 
@@ -47,7 +47,7 @@ def pretrain(
         raise InputError(f"there is no recipe {recipe!r}: choose best or paper")
     if not (math.isfinite(effort) and 0 < effort <= MAX_EFFORT):
         raise InputError(f"--effort must be above 0 and at most {MAX_EFFORT}, not {effort}")
-    _require_writable(Path(output))
+    output = destination(output)
     design = paper_file.Design(depth, picture_size, not no_film, metric)
     if recipe == "best" and (design != paper_file.Design() or weights):
         raise InputError(
@@ -73,15 +73,6 @@ def pretrain(
     model = pretrain_encoder(dataset, front_end, seed, effort)
     tone = front_end.tone_hz if isinstance(front_end, SoundFrontEnd) else None
     return Pretraining(save(model, output), recipe, count, tone, model.weight_bytes)
-
-
-def _require_writable(output: Path) -> None:
-    """Before minutes of training, not after."""
-    if output.is_dir():
-        raise InputError(f"{output} is a folder: name the model file, as encoder.safetensors")
-    folder = next(parent for parent in output.absolute().parents if parent.exists())
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise InputError(f"cannot write {output}: {folder} takes no files. Choose another path")
 
 
 def _front_end(

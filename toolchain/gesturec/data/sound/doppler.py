@@ -73,10 +73,10 @@ def relative_of(movement: Movement, rng: np.random.Generator) -> Movement:
     """A gesture that differs in one stroke, as a written 6 does from a 0."""
     strokes, durations = movement.strokes.copy(), movement.durations.copy()
     gaps = np.append(np.diff(movement.starts), 0.8 * durations[-1])
-    at = rng.integers(len(strokes))
+    at = int(rng.integers(len(strokes)))
     small = rng.normal(0, 0.4, 2) * np.linalg.norm(strokes, axis=1).mean()
     if len(strokes) < 3 or rng.random() < 0.5:
-        at = rng.choice([0, at, len(strokes)])
+        at = (0, at, len(strokes))[rng.choice(3)]
         duration = durations.mean() * rng.uniform(0.5, 1)
         strokes, durations = np.insert(strokes, at, small, 0), np.insert(durations, at, duration)
         gaps = np.insert(gaps, at, 0.8 * duration)

@@ -24,7 +24,8 @@ _ACTIVE_DB = -80  # beta, whose reference the paper does not name: here a sine a
 _PAUSE_FRAMES = 16
 _MIN_FRAMES = 10
 _MAX_FRAMES = 400
-_RANGE_DB = 60
+_RANGE_DB = 50
+_NOISE_MARGIN_DB = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +73,8 @@ class PaperStream:
     def segment(self, frames: np.ndarray) -> list[Segment]:
         segments = []
         runs = sliding_window_view(frames > _ACTIVE_DB, _ACTIVE_BINS, axis=1)
-        for frame, active in zip(frames, runs.all(axis=2).any(axis=1), strict=True):
+        activity = np.count_nonzero(runs.all(axis=2), axis=1)
+        for frame, active in zip(frames, activity, strict=True):
             self._seen += 1
             if active or self._frames:
                 self._frames.append(frame)
@@ -111,5 +113,7 @@ def clip_picture(path: PathLike, tone_hz: int) -> np.ndarray:
 
 
 def _picture(frames: np.ndarray) -> np.ndarray:
-    levels = 1 + (frames.T[::-1] - frames.max()) / _RANGE_DB
+    """Noise is black, or the network learns its grain in place of the gesture."""
+    black = max(np.median(frames) + _NOISE_MARGIN_DB, frames.max() - _RANGE_DB)
+    levels = (frames.T[::-1] - black) / max(frames.max() - black, 1)
     return np.rint(255 * levels.clip(0)).astype(np.uint8)

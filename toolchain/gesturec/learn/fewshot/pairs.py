@@ -52,7 +52,7 @@ def stroke_batches(dataset: Dataset | None, foil: FoilFrontEnd, rng: Generator) 
         if real is not None:
             chosen = rng.choice(len(kinds), real_count, replace=False)
             indices = np.ravel([_two_of(kinds[n], rng) for n in chosen])
-            turns = rng.choice(np.float32([-1, 1]), (real_count, 1, 3)).repeat(2, axis=0)
+            turns = rng.choice(np.array([-1, 1], np.float32), (real_count, 1, 3)).repeat(2, axis=0)
             mirrored = real[0][indices] * turns[..., :2]
             turned = np.where(turns[..., 2:] > 0, mirrored, mirrored[..., ::-1])
             parts.append((turned, real[1][indices]))

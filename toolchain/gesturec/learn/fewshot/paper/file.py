@@ -50,7 +50,7 @@ class PaperModel:
 
 
 def save(model: PaperModel, path: PathLike) -> Path:
-    return write_file(path, file.to_bytes(model))
+    return write_file(file.destination(path), file.to_bytes(model))
 
 
 def load_if_paper(source: ModelSource) -> PaperModel | None:

@@ -24,7 +24,8 @@ from gesturec.progress import progress
 IMAGENET_MODEL = "timm/resnet18.a1_in1k"
 STEPS, EPISODES = 400, 300
 _BATCH = 32
-_LEARNING_RATE = 5e-4
+_CLASS_RATE = 2e-3  # these starting weights are large, and learn slowly at the paper's rate
+_EPISODE_RATE = 5e-4
 _REGULARIZATION = 1e-3
 _WAYS, _SHOTS, _QUERIES = 10, 2, 2
 
@@ -110,7 +111,9 @@ def learn_classes(
         return functional.cross_entropy(head(network(batch)), torch.from_numpy(classes[chosen]))
 
     with progress("Pretraining the ResNet", steps) as advance:
-        Descent(network.resnet, head, weight_decay=0).run(loss, _rates(steps), advance)
+        Descent(network.resnet, head, weight_decay=0).run(
+            loss, falling(_CLASS_RATE, steps), advance
+        )
 
 
 def learn_to_adapt(
@@ -140,8 +143,4 @@ def learn_to_adapt(
         return functional.cross_entropy(-distances, wanted) + _REGULARIZATION * size
 
     with progress("Training FiLM on episodes", steps) as advance:
-        Descent(network.adapter, weight_decay=0).run(loss, _rates(steps), advance)
-
-
-def _rates(steps: int) -> np.ndarray:
-    return falling(_LEARNING_RATE, steps, last=_LEARNING_RATE / 10)
+        Descent(network.adapter, weight_decay=0).run(loss, falling(_EPISODE_RATE, steps), advance)
