@@ -10,7 +10,7 @@ from gesturec.cli.printing import print_facts, print_json
 from gesturec.deployment import DeploymentOptions
 
 
-@deployment_options(without=("cc",))
+@deployment_options()
 def command(
     model: options.ModelPath,
     output: options.OutputFolder,
