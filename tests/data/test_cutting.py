@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from gesturec import InputError, data
-from support.foil import FOIL, drag, play_to_c, resembles
+from support.foil import FOIL, drag, play_to_c, random_scans, resembles
 
 SHAPES = {
     "L": [[(2, 2), (2, 10), (7, 10)]],
@@ -183,3 +183,22 @@ def test_the_simulated_foil_suits_any_threshold(touch):
     assert (
         data.simulate_recording(drawn, replace(FOIL, touch_counts=touch), 0).labels == drawn.labels
     )
+
+
+def test_any_jumble_of_scans_and_columns_is_read_or_refused(read):
+    random, outcomes = np.random.default_rng(0), set()
+    for seed in range(60):
+        count = int(6000 ** random.random())
+        frame = pd.DataFrame(random_scans(6000, FOIL, seed)[-count:], columns=NAMES)
+        frame["t"] = random.choice(
+            [0, 0.002, 0.01, -1, 1e12], count, p=[0.1, 0.2, 0.68, 0.01, 0.01]
+        ).cumsum()
+        for name in ("label", "sample"):
+            frame[name] = random.choice(["", "a", "b"], count).repeat(random.integers(1, 999))[
+                :count
+            ]
+        try:
+            outcomes.add(len(read(frame).inputs(FOIL, FOIL.shape)) > 0)
+        except InputError:
+            outcomes.add(False)
+    assert outcomes == {True, False}

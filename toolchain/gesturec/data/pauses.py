@@ -71,14 +71,14 @@ def marked_ends(marks: Marks, lengths: np.ndarray, lift: int) -> np.ndarray:
 
 def is_hurried(lengths: np.ndarray, ends: np.ndarray) -> bool:
     """Whether gestures that stop only at `ends` would have more strokes than anyone draws."""
-    return np.count_nonzero(lengths >= STROKE_GAP) + 1 > _MOST_STROKES * (ends.sum() + 1)
+    return bool(np.count_nonzero(lengths >= STROKE_GAP) + 1 > _MOST_STROKES * (ends.sum() + 1))
 
 
 def is_torn(lengths: np.ndarray, lift: int) -> bool:
     """Whether `lift` falls among like pauses, so that chance decides which end a gesture."""
     close = lengths[(lengths > lift / _CLOSE) & (lengths < lift * _CLOSE)]
     fewer = min(np.count_nonzero(close < lift), np.count_nonzero(close >= lift))
-    return fewer >= max(2, 0.05 * np.count_nonzero(lengths >= STROKE_GAP))
+    return bool(fewer >= max(2, 0.05 * np.count_nonzero(lengths >= STROKE_GAP)))
 
 
 def natural_lift(lengths: np.ndarray) -> int | None:
