@@ -154,6 +154,14 @@ def test_labels_never_change_the_gestures(read):
     assert len({read(one).fingerprint() for one in frames}) == 1
 
 
+def test_joined_sessions_may_rest_at_other_levels(read):
+    first, later = recording(), recording()
+    later[["row3", "col6"]] += 80
+    dataset = read(pd.concat([first, later]))
+    assert len(dataset) == 2 * len(DRAWN)
+    assert_as_drawn(dataset.select(range(len(DRAWN), len(dataset))))
+
+
 def test_one_label_over_a_series_joins_nothing(read):
     frame = recording(labels="none")
     assert len(read(frame.assign(label=np.where(frame.index < 50, "", "x")))) == 12

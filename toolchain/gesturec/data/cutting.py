@@ -8,7 +8,7 @@ import numpy as np
 from gesturec.data import pauses
 from gesturec.data.bounds import MAX_CELLS
 from gesturec.data.dataset import Dataset, Recording
-from gesturec.data.scan_levels import Levels, measure_levels
+from gesturec.data.scan_levels import Levels, levelled, measure_levels
 from gesturec.data.scan_times import find_clock
 from gesturec.data.tracking import Trace, trace
 from gesturec.errors import InputError
@@ -78,6 +78,7 @@ class _Cutter:
 
     def follow_clock(self, times: np.ndarray) -> None:
         if clock := find_clock(times):
+            self.scans = levelled(self.scans, clock.restarts, self.foil.touch_counts)
             self._repeat(clock.repeats(2 * self.foil.lift_scans))
             if clock.rate != SCAN_RATE:
                 note(f"{self.name}: resampled from {clock.rate:.0f} to {SCAN_RATE} scans a second")

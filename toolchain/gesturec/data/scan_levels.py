@@ -1,14 +1,16 @@
 """How strong a recording's finger and noise are, and the touch threshold that suits them."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from gesturec.model import FoilFrontEnd
-from gesturec.model.foil_settings import MAX_TOUCH_COUNTS, MIN_TOUCH_COUNTS, SCAN_RATE
+from gesturec.model.foil_settings import MAX_COUNT, MAX_TOUCH_COUNTS, MIN_TOUCH_COUNTS, SCAN_RATE
 
 _LOOKED_AT = 20_000  # scans
 _RESTING_SCANS = 8 * SCAN_RATE  # over which an electrode's median is taken for its resting level
+_SIDE_SCANS = 2 * SCAN_RATE  # among which each electrode is surely at rest some time
 _NOISE_LAGS = (1, 3, 5)  # hum hardly shows between neighbouring scans
 _MEDIAN_STEP = 0.954  # of white noise, in standard deviations
 _SURE = 4  # standard deviations that noise does not reach on both axes at once
@@ -45,6 +47,21 @@ def measure_levels(scans: np.ndarray, foil: FoilFrontEnd) -> Levels:
     falling = fall > 2 * rise
     finger, prominence = (fall, falls) if falling else (rise, rises)
     return Levels(noise, finger, falling, not finger or prominence.min() < finger / 4)
+
+
+def levelled(scans: np.ndarray, joins: np.ndarray, touch: int) -> np.ndarray:
+    """`scans` without steps of the resting levels at `joins`, which could pass for a finger."""
+    result, offsets = scans, np.zeros(scans.shape[1], np.int32)
+    for first, end in pairwise([*joins, len(scans)]):
+        sides = scans[max(first - _SIDE_SCANS, 0) : first], scans[first : first + _SIDE_SCANS]
+        before, after = (np.quantile(side, 0.01, axis=0, method="lower") for side in sides)
+        step = after.astype(np.int32) - before
+        if np.ptp(step) >= touch:
+            offsets -= step
+        if offsets.any():
+            result = scans.copy() if result is scans else result
+            result[first:end] = np.clip(scans[first:end] + offsets, 0, MAX_COUNT)
+    return result
 
 
 def _prominence(signals: np.ndarray, foil: FoilFrontEnd) -> np.ndarray:

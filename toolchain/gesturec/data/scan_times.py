@@ -20,6 +20,11 @@ class Clock:
     rate: float
     steps: np.ndarray
 
+    @property
+    def restarts(self) -> np.ndarray:
+        """The rows at which the clock starts again, as where sessions were joined."""
+        return np.flatnonzero(self.steps < -_JUMP) + 1
+
     def repeats(self, longest: int) -> np.ndarray:
         """For how many of the chip's scans each row stands.
 
@@ -28,7 +33,7 @@ class Clock:
         """
         usual = SCAN_RATE / self.rate
         lengths = np.where(self.steps > _JUMP, np.minimum(self.steps * usual, longest), usual)
-        lengths[self.steps < -_JUMP] = longest
+        lengths[self.restarts - 1] = longest
         return np.diff(np.rint(lengths.cumsum()).astype(np.int64), prepend=0)
 
 

@@ -26,16 +26,15 @@ class RecordingFile:
         if not path.exists() or not path.stat().st_size:
             write_file(path, header)
         with path.open("r+b") as file:
-            last = file.readline(2 * len(header))
-            if last.decode("utf-8-sig", "replace").strip() != header.strip():
+            first = file.readline(2 * len(header))
+            if first.decode("utf-8-sig", "replace").strip() != header.strip():
                 raise InputError(
                     f"{path} exists, and its columns are not those that record writes for a "
                     f"{foil.columns}x{foil.rows} foil: choose another file"
                 )
-            self._scans = 0
-            for line in file:
-                self._scans, last = self._scans + 1, line
-        self._unended = "" if last.endswith(b"\n") else "\n"
+            file.seek(-1, os.SEEK_END)
+            self._unended = "" if file.read() == b"\n" else "\n"
+        self._scans = 0
 
     def append(self, scans: np.ndarray, continues: bool) -> None:
         """Add scans that end with a gesture, and either continue the last or begin at power-up.
@@ -44,6 +43,7 @@ class RecordingFile:
         """
         if not continues:
             scans = scans[_end_of_opening_touch(scans, self._foil) :]
+            self._scans = 0  # a clock that starts again tells readers that levels may differ
         rows = self._unended + recording_rows(scans, self._scans, self._label, self._user)
         size = self.path.stat().st_size
         try:
