@@ -10,10 +10,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from targets import Targets
-
 from gesturec.cli.printing import print_table
 from gesturec.data import simulate_strokes, stroke_csv
+from targets import Targets
 
 SIZES = (3000, 30_000)
 COMMANDS = {
