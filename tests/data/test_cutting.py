@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gesturec import InputError, data
+from gesturec import InputError, data, pretrain
+from gesturec.model import Model, load
 from support.foil import FOIL, drag, play_to_c, random_scans, resembles
+from support.networks import Builder
 
 SHAPES = {
     "L": [[(2, 2), (2, 10), (7, 10)]],
@@ -210,3 +212,14 @@ def test_any_jumble_of_scans_and_columns_is_read_or_refused(read):
         except InputError:
             outcomes.add(False)
     assert outcomes == {True, False}
+
+
+def test_pretraining_takes_fitted_settings_too(read, monkeypatch, tmp_path):
+    def untrained(_dataset, front_end, *_):
+        return Model(front_end, Builder(front_end.shape, binary=True).dense(4).network)
+
+    monkeypatch.setattr("gesturec.learn.fewshot.pretraining.pretrain_encoder", untrained)
+    pretrain(read(recording(level=2000, finger=1200, noise=25)), tmp_path / "m.safetensors")
+    foil = load(tmp_path / "m.safetensors").front_end
+    assert foil.directions
+    assert foil.touch_counts > 100

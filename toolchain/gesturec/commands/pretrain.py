@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from gesturec.data import Dataset, DataSource, parse_foil, read
+from gesturec.data import Dataset, DataSource, front_end_for, parse_foil, read
 from gesturec.errors import InputError
 from gesturec.files import PathLike
 from gesturec.learn.fewshot.paper import file as paper_file
@@ -87,7 +87,11 @@ def _front_end(
         return _sound_settings(dataset, tone, rate)
     if (tone, rate) != (None, None):
         raise InputError("--tone and --rate are for sound, but the data holds touch gestures")
-    return foil
+    if dataset is None:
+        return foil
+    fitted, _ = front_end_for(dataset, foil)
+    assert isinstance(fitted, FoilFrontEnd)
+    return fitted
 
 
 def _sound_settings(dataset: Dataset | None, tone: int | None, rate: int | None) -> SoundFrontEnd:
