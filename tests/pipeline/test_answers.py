@@ -103,3 +103,10 @@ def test_wrong_requests_name_their_remedy(tmp_path):
     with pytest.raises(InputError, match="enroll"):
         gesturec.evaluate(replace(MODEL, classifier=None), examples([0], "a"))
     assert not list(tmp_path.iterdir())
+
+
+def test_an_enrolled_digit_does_not_replace_the_cluster_of_that_number():
+    from gesturec.learn.fewshot.enrolment import with_gestures
+
+    enrolled = with_gestures(MODEL, {"1": np.full((1, 1, 1, 1), 50, np.float32)})
+    assert gesturec.predict(enrolled, examples([10, 50])).predictions == ["cluster 1", "1"]

@@ -52,11 +52,8 @@ def _renamed(classifier: Classifier, chosen: Mapping[int, str]) -> list[str]:
         if not name.strip():
             raise InputError(f"the name of cluster {cluster} is empty: write {cluster}=NAME")
 
-    def kept(name: str) -> str:
-        # A cluster's number must not pass for a label that happens to be the same digit.
-        return f"cluster {name}" if classifier.numbered and name in chosen.values() else name
-
-    return [chosen.get(n) or kept(classifier.names[owner]) for n, owner in enumerate(owners)]
+    kept = classifier.making_room_for(chosen.values()).names
+    return [chosen.get(cluster) or kept[owner] for cluster, owner in enumerate(owners)]
 
 
 def _vote(classifier: Classifier, outputs: np.ndarray, labels: Sequence[str]) -> dict[int, str]:

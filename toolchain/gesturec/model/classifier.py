@@ -1,6 +1,7 @@
 """From the encoder's vector to a class: the nearest prototype, or the largest output."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -81,6 +82,13 @@ class Classifier:
         if self.min_peak is not None:
             doubtful |= peaks(vectors) < self.min_peak
         return np.where(doubtful & reject, REJECTED, classes)
+
+    def making_room_for(self, labels: Collection[str]) -> "Classifier":
+        """A cluster's number must not pass for a new label that happens to be the same digit."""
+        if not self.numbered:
+            return self
+        names = tuple(f"cluster {name}" if name in labels else name for name in self.names)
+        return replace(self, names=names)
 
     def name_of(self, index: int) -> str | None:
         return None if index == REJECTED else self.names[index]

@@ -60,6 +60,7 @@ def with_gestures(model: Model, examples: Mapping[str, np.ndarray]) -> Model:
         originals = np.array([reference.network.run(x).mean(axis=0) for x in examples.values()])
 
     if known := _prototype_classes(model):
+        known = known.making_room_for(vectors)
         assert known.prototypes is not None
         kept = np.array([known.names[owner] not in vectors for owner in known.owners])
         names = [known.names[owner] for owner in np.array(known.owners)[kept]] + names
