@@ -60,7 +60,7 @@ def stray_strokes(points: np.ndarray, pen_down: np.ndarray, rng: Generator) -> P
     count, length = pen_down.shape
     points = normalized(points)
     scribbled, scribbled_down = scribbles(count, length, rng)
-    angles: np.ndarray = rng.integers(8, size=count) * np.pi / 4
+    angles = np.asarray(rng.integers(8, size=count) * np.pi / 4)
     mirrors = np.where((angles == 0) | (rng.random(count) < 0.5), -1, 1)
     turned = points @ _linear_maps(angles, np.zeros(count), mirrors)
     crossed, crossed_down = _overlaid((points, pen_down), scribbles(count, length, rng, corners=3))
