@@ -225,7 +225,8 @@ def main() -> None:
         )
         for part in given.only:
             getattr(benchmark, part)()
-    TARGETS.conclude()
+    if len(TARGETS.rows) > 1:
+        TARGETS.conclude()
 
 
 if __name__ == "__main__":
