@@ -15,8 +15,11 @@ import pytest
 import gesturec
 from gesturec import CheckFailed, InputError
 from gesturec.data import simulate_strokes, stroke_csv
+from gesturec.deployment import Deployment
 from gesturec.model import digest, load
+from gesturec.pipeline import delivery
 from gesturec.pipeline.folder import RunFolder
+from gesturec_nas import Trial
 from support.programs import gesturec as command
 from support.programs import gesturec_json
 
@@ -192,9 +195,9 @@ def test_the_papers_recipe_with_a_fixed_network_on_cmsis_nn(data, tmp_path):
     assert result.paper_formulas["latency_ms"] == pytest.approx(2 * (169 * 16 + 16 * 8) / 80_000)
 
 
-def test_any_point_of_the_front_can_be_deployed(copy, finished, tmp_path):
+def test_any_point_of_the_front_can_be_deployed(copy, tmp_path):
     points = gesturec_json("pareto", copy)["points"]
-    assert points[0]["trial"] == finished[1]["chosen_trial"]
+    assert [point["error"] for point in points] == sorted(point["error"] for point in points)
     smallest = min(points, key=lambda point: point["weight_bytes"])
     picked = gesturec.pareto(copy, tmp_path / "small.safetensors", pick=smallest["trial"])
     assert load(picked.model).weight_bytes == smallest["weight_bytes"]
@@ -203,9 +206,6 @@ def test_any_point_of_the_front_can_be_deployed(copy, finished, tmp_path):
 
 
 def test_a_model_is_delivered_only_if_its_measured_figures_fit(finished, monkeypatch):
-    from gesturec.deployment import Deployment
-    from gesturec.pipeline import delivery
-
     def larger_than_estimated(*arguments, **options):
         measured = gesturec.profile(*arguments, **options)
         return replace(measured, flash_bytes=measured.flash_bytes + 600)
@@ -217,3 +217,18 @@ def test_a_model_is_delivered_only_if_its_measured_figures_fit(finished, monkeyp
     assert gesturec.profile(fitted).flash_bytes + 600 == measured.flash_bytes <= fastest + 300
     with pytest.raises(CheckFailed, match="over --max-latency"):
         delivery.within_limits(model, Deployment.of(max_latency="1us"))
+
+
+@pytest.mark.parametrize(
+    ("final_errors", "winner"),
+    [({0: 0.1, 2: 0.2}, 0), ({0: 0.3, 2: 0.2}, 2), ({1: 0.1, 2: 0.2}, 1), ({2: 0.9}, 2)],
+)
+def test_a_winner_with_inherited_weights_must_beat_the_best_without(final_errors, winner):
+    class Judged(delivery.Deliverer):
+        def deliver(self, trial):
+            if trial.number not in final_errors:
+                raise delivery.OverLimit("too large")
+            return delivery.Delivery(trial, None, final_errors[trial.number], (), None)
+
+    trials = [Trial(0, {}, {}, 0.5), Trial(1, {}, {}, 0.6), Trial(2, {}, {}, 0.4, parent=0)]
+    assert Judged(None, None, None, "cpu").best_of(trials).trial.number == winner

@@ -1,6 +1,7 @@
 """From a trial to a model that is trained to the end and measured to meet every limit."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from gesturec.commands.profile import Profile, profile
@@ -25,6 +26,7 @@ class OverLimit(CheckFailed):
 class Delivery:
     trial: Trial
     model: Model
+    error: float
     stability: tuple[float, ...]
     profile: Profile
 
@@ -40,15 +42,27 @@ class Deliverer:
     gestures: Dataset | None = None
 
     def best_of(self, trials: Sequence[Trial]) -> Delivery:
-        """The trial of lowest error whose compiled code meets the limits."""
+        """The trial of lowest error whose compiled code meets the limits.
+
+        Inherited weights are a head start that the long training takes away again. So a winner
+        that had one must, once trained to the end, also beat the best trial that had none.
+        """
+        ranked = sorted((t for t in trials if t.error), key=lambda trial: trial.error or 0)
+        finalists = [self._first_that_fits(ranked)]
+        if finalists[0].trial.parent is not None:
+            with suppress(OverLimit):
+                finalists.append(self._first_that_fits([t for t in ranked if t.parent is None]))
+        return min(finalists, key=lambda finalist: finalist.error)
+
+    def _first_that_fits(self, trials: Sequence[Trial]) -> Delivery:
         reason = ""
-        for trial in sorted((t for t in trials if t.error), key=lambda trial: trial.error or 0):
+        for trial in trials:
             try:
                 return self.deliver(trial)
             except OverLimit as refusal:
                 reason = str(refusal)
                 note(f"Passing over trial {trial.number}: {reason}")
-        raise CheckFailed(f"no trial fits once compiled ({reason}): raise the limit or --trials")
+        raise OverLimit(f"no trial fits once compiled ({reason}): raise the limit or --trials")
 
     def deliver(self, trial: Trial) -> Delivery:
         from gesturec.learn.recipe import Trained, finish
@@ -64,7 +78,7 @@ class Deliverer:
             write_file(path, file.to_bytes(trained))
         trained = file.read(path, Trained)
         model, measured = within_limits(trained.model, self.deployment, self.gestures)
-        return Delivery(trial, model, trained.stability, measured)
+        return Delivery(trial, model, trained.error, trained.stability, measured)
 
 
 def within_limits(
