@@ -163,13 +163,19 @@ GK_INLINE const uint32_t *gk_list_marked(const uint32_t *bits, int32_t count, ui
     return end;
 }
 
-GK_INLINE void gk_add_listed(uint32_t sums[2], const uint32_t *weights, const uint32_t *list,
-                             const uint32_t *end)
+/* Adds one word of weights for each listed pixel. Apart from its callers, the loop has all of a
+ * Cortex-M0+'s eight registers. */
+GK_APART void gk_add_listed(uint32_t sums[2], const uint32_t *weights, const uint32_t *list,
+                            const uint32_t *end)
 {
+    uint32_t held[2] = {sums[0], sums[1]};
+
     GK_UNROLL(1)
     for (const uint32_t *next = list; next != end; next = &next[1]) {
-        gk_add4(sums, weights[*next]);
+        gk_add4(held, weights[*next]);
     }
+    sums[0] = held[0];
+    sums[1] = held[1];
 }
 
 #endif

@@ -34,6 +34,19 @@ GK_INLINE void gk_widen4(uint32_t word, int16_t *wide, int32_t zero_point)
     gk_store4((int8_t *)&wide[0], even);
     gk_store4((int8_t *)&wide[2], odd);
 }
+
+GK_INLINE void gk_widen16(const int8_t *values, int16_t *wide, int32_t zero_point)
+{
+    const uint32_t first = gk_load4(&values[0]);
+    const uint32_t second = gk_load4(&values[4]);
+    const uint32_t third = gk_load4(&values[8]);
+    const uint32_t fourth = gk_load4(&values[12]);
+
+    gk_widen4(first, &wide[0], zero_point);
+    gk_widen4(second, &wide[4], zero_point);
+    gk_widen4(third, &wide[8], zero_point);
+    gk_widen4(fourth, &wide[12], zero_point);
+}
 #endif
 
 /* Each whole four come out in the order 0, 2, 1, 3. An odd count is padded with a zero. */
@@ -45,15 +58,7 @@ GK_INLINE void gk_widen(const int8_t *values, int16_t *wide, int32_t count, int3
 #if GK_DSP
     GK_UNROLL(1)
     for (const int8_t *const end = &values[count & ~15]; from != end; from = &from[16]) {
-        const uint32_t first = gk_load4(&from[0]);
-        const uint32_t second = gk_load4(&from[4]);
-        const uint32_t third = gk_load4(&from[8]);
-        const uint32_t fourth = gk_load4(&from[12]);
-
-        gk_widen4(first, &to[0], zero_point);
-        gk_widen4(second, &to[4], zero_point);
-        gk_widen4(third, &to[8], zero_point);
-        gk_widen4(fourth, &to[12], zero_point);
+        gk_widen16(from, to, zero_point);
         to = &to[16];
     }
     GK_UNROLL(3)
@@ -81,6 +86,27 @@ GK_INLINE void gk_widen(const int8_t *values, int16_t *wide, int32_t count, int3
     }
 }
 
+/* The same for a count that is known, and worth more code. */
+GK_INLINE void gk_widen_many(const int8_t *values, int16_t *wide, int32_t count, int32_t zero_point)
+{
+    const int8_t *from = values;
+    int16_t *to = wide;
+
+#if GK_DSP
+    GK_UNROLL(1)
+    for (const int8_t *const end = &values[count & ~63]; from != end; from = &from[64]) {
+        GK_UNROLL(4)
+        for (int32_t i = 0; i < 64; i += 16) {
+            gk_widen16(&from[i], &to[i], zero_point);
+        }
+        to = &to[64];
+    }
+    gk_widen(from, to, count & 63, zero_point);
+#else
+    gk_widen(from, to, count, zero_point);
+#endif
+}
+
 /* Zeroes an even count of values. */
 GK_INLINE void gk_clear(int16_t *wide, int32_t count)
 {
@@ -98,7 +124,7 @@ GK_INLINE void gk_stack_some(const int8_t *values, int16_t *wide, int32_t pixels
 {
     const int32_t count = pixels * depth;
 
-    GK_UNROLL(4)
+    GK_UNROLL(8)
     for (int32_t first = 0; first < count; first += 4) {
         int32_t four[4] = {0, 0, 0, 0};
 
@@ -117,7 +143,7 @@ GK_INLINE void gk_stack_some(const int8_t *values, int16_t *wide, int32_t pixels
 GK_INLINE void gk_stack(const int8_t *values, int16_t *wide, int32_t pixels, int32_t depth,
                         int32_t step, int32_t zero_point)
 {
-    const int32_t together = (depth > 1) ? 2 : 8;
+    const int32_t together = gk_max(32 / depth, 1);
     int32_t first = 0;
 
     GK_UNROLL(1)
@@ -179,7 +205,20 @@ GK_INLINE void gk_add_pairs(uint32_t sums[2], const int16_t *values, const int16
     }
 }
 
-/* The same for fours of int8 values, paired as 0 and 2, 1 and 3. */
+/* The same for borrowed weights and fours of widened values. The first sum also gains the products
+ * of each four's first pair of weights with its second, which its start makes up for. */
+GK_INLINE void gk_add_crossed(uint32_t sums[2], const int16_t *values, const int16_t *weights,
+                              int32_t fours, int32_t step)
+{
+    gk_add_pairs(sums, values, weights, 2 * fours, step, 1);
+    for (int32_t i = 0; i < (2 * fours); i++) {
+        const int16_t *const weight = &weights[((i & ~1) * step) + (i & 1)];
+
+        sums[0] += (uint32_t)((int8_t)weight[0] * (int8_t)weight[step]);
+    }
+}
+
+/* As gk_add_pairs, for fours of int8 values, paired as 0 and 2, 1 and 3. */
 GK_INLINE void gk_add_fours(uint32_t sums[2], const int8_t *values, const int16_t *weights,
                             int32_t fours, int32_t step, int32_t borrowed)
 {

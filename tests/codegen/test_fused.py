@@ -80,6 +80,10 @@ METHODS = {
     "unpacking": lambda: Builder((7, 9, 40)).conv(6, stride=(2, 2)).conv(8, (1, 1)).depthwise(),
     "handed wide": lambda: _bits().conv(8).max_pool(2).conv(12, padding=SAME).depthwise().dense(5),
     "1x6 tiles": lambda: Builder((1, 1, 301), linear=True).dense(27).dense(17),
+    "crossed": lambda: Builder((1, 1, 301), linear=True).dense(47).dense(62).dense(19),
+    "crossed, handed wide": lambda: _bits().conv(4).dense(47),
+    "stacked, 4 abreast": lambda: Builder((9, 42, 1)).conv(8, padding=SAME, stride=(2, 2)),
+    "abreast": lambda: _linear((12, 19, 4)).depthwise(padding=SAME).conv(6, (1, 1)),
     "tiles, stacked": lambda: Builder((9, 21, 1), linear=True).conv(7, padding=SAME).conv(3),
     "2x4 tiles": lambda: Builder((6, 6, 3)).depthwise(2, padding=SAME).depthwise(),
     "fours": lambda: Builder((7, 8, 8))

@@ -103,7 +103,11 @@ def test_reshapes_at_any_place(layers):
 @pytest.mark.parametrize("cc", ["gcc", "zig"])
 @pytest.mark.parametrize(
     ("build", "options"),
-    [(gesture_model, {}), (dense_model, {}), (wide_model, {}), (wide_model, {"max_ram": "2.69kB"})],
+    [
+        *((build, {}) for build in (gesture_model, dense_model, wide_model)),
+        (wide_model, {"max_ram": "2.69kB"}),
+        *((build, {"board": "s32k118"}) for build in (dense_model, wide_model)),
+    ],
 )
 def test_the_estimate_is_within_a_tenth_and_ram_is_never_more(build, options, cc):
     if cc == "gcc":

@@ -32,8 +32,17 @@ def price_classifier(model: Model, board: Board) -> Kernel:
         cycles,
         flash_stalls(board, code + constants, jumps),
         code + constants,
-        stack_bytes=(32 if size <= _LONGEST_HELD else 72) + 56 * (not dsp),
+        stack_bytes=_stack_bytes(classifier, size, dsp),
     )
+
+
+def _stack_bytes(classifier: Classifier | None, size: int, dsp: bool) -> int:
+    if classifier is None or classifier.prototypes is None:
+        return 32
+    if dsp:
+        return 32 if size <= _LONGEST_HELD else 72
+    # A held vector does not fit a Cortex-M0+'s registers, and is spilled a word for each value.
+    return max(88, 8 * size + 20) if size <= _LONGEST_HELD else 120
 
 
 def _search_price(classifier: Classifier, dsp: bool) -> tuple[float, float, int]:

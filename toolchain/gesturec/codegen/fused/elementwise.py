@@ -9,7 +9,7 @@ from gesturec.codegen.text import render_code
 # Cycles for the call, for a value with the DSP extension and without it, and bytes of code.
 _PRICES = {
     "add": (25, 43, 190, 180),
-    "normalize": (220, 17, 32, 130),
+    "normalize": (200, 17, 45, 130),
     "transpose": (40, 9, 12, 90),
     "reshape": (8, 7, 9, 24),
 }

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 
 REGISTERS = tuple(f"r{n}" for n in range(12))  # and ip and lr, which serve as pointers
 LONGEST_OFFSET = 4095
+LONGEST_STEP = 255  # of a load that moves its pointer, and the furthest that a load reaches back
 CALL_CYCLES = 34  # the call, and saving and restoring the registers
 SAVED_BYTES = 52
 

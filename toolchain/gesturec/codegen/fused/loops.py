@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from gesturec.codegen.fused.rescale import Finish
 from gesturec.codegen.fused.site import Site
+from gesturec.codegen.fused.windows import taps_inside
 from gesturec.codegen.kernel import Code, Kernel, fetched_in_passes
 from gesturec.codegen.text import render_code
 from gesturec.model import Weighted, Windowed
@@ -28,10 +29,14 @@ def kernels(site: Site) -> Iterator[Kernel]:
         )
 
     pixels = site.output_size // layer.channels
-    rows = layer.window[0] if isinstance(layer, Windowed) else 0
-    per_mac = (7.3 if site.dsp else 11) + bool(site.source.zero_point)
-    cycles = pixels * layer.weights.size * per_mac
-    cycles += site.output_size * (8 + 14 * rows + finish.cycles)
+    macs, rows, padded = layer.weights.size, 0, 0
+    if isinstance(layer, Windowed):
+        down, across = site.axes
+        macs = macs // (down.taps * across.taps) * taps_inside(down) * taps_inside(across)
+        rows, padded = taps_inside(down) * across.outputs, down.padded + across.padded
+    cycles = 8 + macs * ((7.6 if site.dsp else 10.4) + bool(site.source.zero_point))
+    cycles += 5 * padded * pixels + 2 * rows * layer.channels * (not site.dsp)
+    cycles += site.output_size * (4 + 14 * padded + finish.cycles)
     flash = layer.weights.size + finish.table_bytes + finish.code_bytes + (260 if rows else 80)
     stalls = site.stalls(fetched_in_passes(site.board, flash, pixels), 4, 0.2 * cycles)
     yield Kernel("plain loops", write, cycles, stalls, flash, stack_bytes=64 if rows else 32)

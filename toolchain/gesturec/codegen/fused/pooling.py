@@ -38,13 +38,15 @@ def kernels(site: Site) -> Iterator[Kernel]:
         return Kernel(method, write, cycles, stalls, code, stack_bytes=stack)
 
     per_tap, per_row, per_output = (8, 5, 8) if site.dsp else (9, 8, 18)
-    per_output += (8 if site.dsp else 60) * isinstance(layer, AveragePool)
+    words, window = channels // 4, down.taps * across.taps
+    if isinstance(layer, AveragePool):
+        divides = padded or window.bit_count() > 1
+        per_tap, per_output = 7, per_output + ((8 if site.dsp else 60) if divides else 4)
     per_channel = taps * per_tap + rows * per_row + pixels * per_output
     cycles = 30 + pixels * (6 + 10 * padded) + channels * per_channel
     yield kernel(False, cycles, 110 + 40 * padded, 56 if site.dsp else 72)
     if not site.dsp or channels % 4:
         return
-    words, window = channels // 4, down.taps * across.taps
     if isinstance(layer, AveragePool):
         if window <= _MOST_PACKED_TAPS and not padded:
             cycles = 30 + pixels * 12 + words * (4 * taps + 5 * rows + 48 * pixels)

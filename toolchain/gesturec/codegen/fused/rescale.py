@@ -19,9 +19,8 @@ class Finish:
         if isinstance(rescale, Shift):
             self.cycles, self.code_bytes = (2, 8) if site.dsp else (7, 16)
         else:
-            self.cycles, self.code_bytes = (
-                (24 if self._per_channel else 15, 90) if site.dsp else (75, 200)
-            )
+            self.cycles, self.code_bytes = (16, 90) if site.dsp else (96, 200)
+            self.cycles += (9 if site.dsp else 13) * self._per_channel
 
     def tables(self) -> dict[str, np.ndarray]:
         """`bias` includes the constant that makes a shift round."""

@@ -4,13 +4,13 @@ A load takes two cycles, but one right after another takes one. So nothing is lo
 instruction lacks an operand, and then every free register is filled.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gesturec.codegen.fused.listing import REGISTERS
+from gesturec.codegen.fused.listing import LONGEST_STEP, REGISTERS, add
 
 INPUTS, WEIGHTS = "ip", "lr"
 _UNPACK = ("sxtb16 {0}, {0}", "sxtb16 {0}, {0}, ror #8")  # values 0 and 2, then 1 and 3
@@ -97,6 +97,22 @@ class Tile(NamedTuple):
                 weight = (WEIGHTS, weights + pair * self.pair_bytes + 4 * word)
                 yield from self._products(weight, {0: four}, pair, word, "{1}" if pair else even)
 
+    def crossing_operations(self, inputs: int, weights: int) -> Iterator[Operation]:
+        """For a borrowed tile of one pixel and tap: two pairs, with one product less in four.
+
+        Unpacking adds for free, and (x + b)(y + a) is xa + yb + ab + xy. The caller takes off ab,
+        which is a constant, and xy, which is the same for every channel.
+        """
+        x, y = (INPUTS, inputs), (INPUTS, inputs + 4)
+        for channel in range(0, self.channels, 2):
+            a, b = ((WEIGHTS, weights + 2 * channel + n * self.pair_bytes) for n in (0, 1))
+            for words in ((x, a), (y, b)) if channel + 1 < self.channels else ():
+                odd = self.sum(0, channel + 1)
+                yield Operation(f"smlad {odd}, {{0}}, {{1}}, {odd}", words)
+            yield from (Operation("sxtab16 {1}, {0}, {1}", words) for words in ((y, a), (x, b)))
+            even = self.sum(0, channel)
+            yield Operation(f"smlad {even}, {{0}}, {{1}}, {even}", (a, b))
+
     def _products(
         self, weight: Word, values: dict[int, Word], pair: int, word: int, held: str = "{1}"
     ) -> Iterator[Operation]:
@@ -138,10 +154,30 @@ class Tile(NamedTuple):
                 found[n] = found[n]._replace(text=found[n].text.removesuffix(total) + source)
         return found, loaded
 
-    def schedule(self, operations: Iterable[Operation]) -> list[list[str]]:
+    def loop_pass(
+        self, operations: Iterable[Operation], steps: Mapping[str, int], counted: str, end: Word
+    ) -> list[list[str]]:
+        """One pass, which moves each pointer by its step and compares the `counted` one with `end`.
+
+        A pointer moves for free in its first load, if that has no offset and the step is short.
+        """
+        found = list(operations)
+        free = {}
+        for base, step in steps.items():
+            offsets = [word[1] for _, words in found for word in words if word[0] == base]
+            if offsets and offsets[0] == 0 and 0 < step <= LONGEST_STEP + min(offsets):
+                free[base] = step
+        adds = {base: add(base, step, "r1") for base, step in steps.items() if base not in free}
+        found += [Operation(line, ()) for line in adds.pop(counted, [])]
+        found.append(Operation(f"cmp {counted}, {{0}}", (end,)))
+        return [*self.schedule(found, free), *adds.values()]
+
+    def schedule(
+        self, operations: Iterable[Operation], steps: Mapping[str, int] | None = None
+    ) -> list[list[str]]:
         """Groups of instructions: loads, then arithmetic, and so on."""
         free = len(self.spare) - self.reserved - (self.product == "bytes")
-        return allocate(list(operations), self.spare[:free])
+        return allocate(list(operations), self.spare[:free], steps)
 
 
 def paired(weights: np.ndarray, borrowed: bool) -> np.ndarray:
@@ -152,7 +188,13 @@ def paired(weights: np.ndarray, borrowed: bool) -> np.ndarray:
     return halves
 
 
-def allocate(operations: Sequence[Operation], registers: Sequence[str]) -> list[list[str]]:
+def allocate(
+    operations: Sequence[Operation],
+    registers: Sequence[str],
+    steps: Mapping[str, int] | None = None,
+) -> list[list[str]]:
+    """The first load through each base in `steps` moves it by so much."""
+    pending, moved = dict(steps or {}), dict[str, int]()
     last_uses = {word: n for n, operation in enumerate(operations) for word in operation.words}
     waiting = list(reversed(last_uses))
     free = list(registers)
@@ -160,12 +202,18 @@ def allocate(operations: Sequence[Operation], registers: Sequence[str]) -> list[
     groups: list[list[str]] = []
     for n, (text, words) in enumerate(operations):
         if not all(word in held for word in words):
-            loads = []
+            moving, loads = [], []
             while free and waiting:
                 base, offset, *_ = word = waiting.pop()
                 held[word] = free.pop(0)
-                loads.append(f"ldr {held[word]}, [{base}, #{offset}]")
-            groups += [loads, []]
+                if base in pending:
+                    moved[base] = pending.pop(base)
+                    moving.append(f"ldr {held[word]}, [{base}], #{moved[base]}")
+                else:
+                    loads.append(f"ldr {held[word]}, [{base}, #{offset - moved.get(base, 0)}]")
+            if moving:  # a load through the base that has just moved would wait for it
+                loads.sort(key=lambda load: f"[{next(reversed(moved))}," in load)
+            groups += [moving + loads, []]
         groups[-1].append(text.format(*(held[word] for word in words)))
         free += [held.pop(word) for word in words if last_uses[word] == n]
     return groups

@@ -61,7 +61,7 @@ def _kernel(site: Site, halves: Halves, listed: bool) -> Kernel:
         "set-pixel columns" + (", listed" if listed else ""),
         partial(_write, site, halves, listed),
         cycles,
-        site.stalls(code + constants / 2 + read, code / 50 + jumps, 0.2 * cycles),
+        site.stalls(code + constants / 2 + read, code / 50 + jumps, 0.24 * cycles),
         code + constants + 4 * words * pixels,
         scratch_bytes=4 * scratch_words,
         stack_bytes=SAVED_BYTES + (60 if in_c else 20),

@@ -117,7 +117,7 @@ def _kernel(site: Site, lookup: Lookup, halves: Halves, layer_count: int) -> Ker
         per_word = 12 + 18 * (reads - 1) if lookup.whole else 12 * reads + halves.cycles
         per_pixel = 10 + 8 * reads + words * per_word
         code += 60 + 16 * reads + (36 * reads if lookup.whole else 16 * reads + halves.code_bytes)
-        stack += 40 + 24 * reads
+        stack += 40 + 24 * reads if site.dsp else 64 if lookup.whole or halves.packed else 168
     cycles += pool_down.outputs * pool_across.outputs * per_pixel
     entry_bytes = words * (4 if lookup.whole else 8)
     table_bytes = tables * entry_bytes << math.prod(patch) * depth

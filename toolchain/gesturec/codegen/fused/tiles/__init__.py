@@ -44,6 +44,7 @@ def kernels(site: Site) -> Iterator[Kernel]:
         for option in options:
             tiling = option.tiling
             constants = option.weight_bytes + 4 * ending.words * option.channels
+            abreast = f", {tiling.abreast} abreast" * (tiling.abreast > 1)
             for band in bands:
                 code = option.code_bytes + band.code_bytes
                 fetched = fetched_in_passes(site.board, code + constants, band.calls)
@@ -54,17 +55,27 @@ def kernels(site: Site) -> Iterator[Kernel]:
                 widens = may_widen and tiling.channels % 4 == 0 and option is options[0]
                 for wide in (False, True) if widens else (False,):
                     yield Kernel(
-                        f"{tiling.pixels}x{tiling.channels} tiles{band.manner}",
+                        f"{tiling.pixels}x{tiling.channels} tiles{band.manner}{abreast}",
                         partial(_write, site, geometry, tiling, product, ending, band, wide),
                         option.cycles + band.calls * option.call_cycles + band.cycles,
                         stalls + option.conflict_stalls,
                         code + constants,
                         scratch_bytes=4 * band.held * geometry.row_words,
-                        stack_bytes=STACK_BYTES + (band.stack_bytes if site.dsp else 170),
+                        stack_bytes=_stack_bytes(site, geometry, product, ending, band),
                         in_place=band.in_place,
                         wide_input=band.wide_input,
                         wide_output=wide,
                     )
+
+
+def _stack_bytes(
+    site: Site, geometry: Geometry, product: Product, ending: Ending, band: Band
+) -> int:
+    if site.dsp:
+        return STACK_BYTES + band.stack_bytes
+    if reads_runs(geometry, product) and not ending.needs_registers:
+        return 168 if geometry.down.padded or geometry.across.padded else 120
+    return 258
 
 
 def _write(

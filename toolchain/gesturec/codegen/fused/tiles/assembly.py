@@ -7,8 +7,15 @@ Channels come first so that a group's weights stay in the flash cache.
 from typing import NamedTuple
 
 from gesturec.codegen.fused.ending import CONSTANTS, OUTPUTS, Ending
-from gesturec.codegen.fused.listing import LONGEST_OFFSET, SAVED_BYTES, Listing, add, move
-from gesturec.codegen.fused.schedule import INPUTS, WEIGHTS, Operation, Product, Tile
+from gesturec.codegen.fused.listing import (
+    LONGEST_OFFSET,
+    LONGEST_STEP,
+    SAVED_BYTES,
+    Listing,
+    add,
+    move,
+)
+from gesturec.codegen.fused.schedule import INPUTS, WEIGHTS, Product, Tile
 from gesturec.codegen.fused.tiles.geometry import Geometry, Run, Tiling, runs
 from gesturec.codegen.fused.windows import stretches
 
@@ -36,7 +43,7 @@ class TileFunction(Listing):
         super().__init__(_ARGUMENTS, _VARIABLES, comment)
         self.geometry, self.tiling, self.product, self.ending = geometry, tiling, product, ending
         self.wide, self.output_bytes = wide, geometry.channels << wide
-        self.runs = runs(geometry.across, tiling.pixels)
+        self.runs = runs(geometry.across, tiling.pixels, tiling.abreast)
         self.pixel_bytes, self.row_bytes = 4 * geometry.pixel_words, 4 * geometry.row_words
         self.column_bytes = geometry.across.stride * self.pixel_bytes
         self.kernel_row_bytes = geometry.pairs * self._tile(self.runs[0]).pair_bytes
@@ -58,7 +65,8 @@ class TileFunction(Listing):
         column = passed = 0  # `passed` columns are already added to the tile's pointers
         has_inputs = self.loops_rows
         for run in self.runs:
-            end = column + run.length * run.pixels
+            width = run.abreast * run.pixels
+            end = column + run.length * width
             self.section(
                 f"Columns {column} to {end - 1}" if end > column + 1 else f"Column {column}"
             )
@@ -66,16 +74,16 @@ class TileFunction(Listing):
             turn = None
             if run.length > 1:
                 self._start_run(run)
-                turn = _Turn(
-                    run.pixels * self.column_bytes,
-                    run.pixels * self.output_bytes,
-                    "tiles_end",
-                    _TILE,
-                )
+                steps = width * self.column_bytes, width * self.output_bytes
+                turn = _Turn(*steps, "tiles_end", _TILE)
             elif self.loops_rows and end == geometry.across.outputs:
                 turn = self._row_turn(passed)
-            self._tile_code(self._tile(run), column - passed, turn)
-            passed += run.length * run.pixels if run.length > 1 else 0
+            *others, last = range(column - passed, column - passed + width, run.pixels)
+            for first in others:
+                self._tile_code(self._tile(run), first, None)
+                self.emit([self.load(INPUTS, self.tile_in)])
+            self._tile_code(self._tile(run), last, turn)
+            passed += run.length * width if run.length > 1 else 0
             column, has_inputs = end, turn is not None
         self.section("The next row or group")
         if self.loops_rows and self.runs[-1].length > 1:
@@ -114,7 +122,7 @@ class TileFunction(Listing):
         self.emit(loads, rest)
 
     def _start_run(self, run: Run) -> None:
-        length = add("r0", run.length * run.pixels * self.output_bytes, "r1")
+        length = add("r0", run.length * run.abreast * run.pixels * self.output_bytes, "r1")
         self.emit([self.load("r0", self.tile_out), *length, self.store("r0", "tiles_end")])
         self.loop(_TILE)
 
@@ -168,6 +176,11 @@ class TileFunction(Listing):
         if not (looped or self.loops_kernel_rows):
             self._unrolled(tile, inputs)
             return
+        if looped or self.row_bytes <= LONGEST_STEP:  # so that the first load can move the pointer
+            words = (word for _, words in tile.operations(1, inputs) for word in words)
+            first = next((word[1] for word in words if word[0] == INPUTS), 0)
+            self.emit(add(INPUTS, first, "r0"))
+            inputs -= first
         self._start_sums(tile.sums)
         if self.loops_kernel_rows:
             self.loop(_KERNEL_ROW)
@@ -198,10 +211,9 @@ class TileFunction(Listing):
 
     def _pass(self, tile: Tile, pairs: int, inputs: int, step: int, end: str, label: int) -> None:
         """The body of a loop that ends when the weights reach the address in slot `end`."""
-        closing = [Operation(line, ()) for line in add(WEIGHTS, pairs * tile.pair_bytes, "")]
-        closing.append(Operation(f"cmp {WEIGHTS}, {{0}}", (self.word(end),)))
-        self.emit(*tile.schedule([*tile.operations(pairs, inputs), *closing]))
-        self.emit([*add(INPUTS, step, "r1"), f"bne {label}b"])
+        steps = {WEIGHTS: pairs * tile.pair_bytes, INPUTS: step}
+        body = tile.loop_pass(tile.operations(pairs, inputs), steps, WEIGHTS, self.word(end))
+        self.emit(*body, [f"bne {label}b"])
 
     def _next_group(self) -> None:
         size = self.tiling.channels

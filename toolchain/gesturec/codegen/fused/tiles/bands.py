@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gesturec.codegen.fused.site import Site
-from gesturec.codegen.fused.tiles.geometry import Geometry
+from gesturec.codegen.fused.tiles.geometry import Geometry, stack_height
 from gesturec.codegen.fused.windows import stretches
 
 _ROWS_AT_A_TIME = (4, 1)
+_MANY_VALUES = 512
 
 
 class Band(NamedTuple):
@@ -22,6 +23,7 @@ class Band(NamedTuple):
     stack_bytes: int
     in_place: bool = False
     wide_input: bool = False
+    many: bool = False  # widened in long passes
 
 
 def bands_for(site: Site, geometry: Geometry) -> Iterator[Band]:
@@ -42,7 +44,12 @@ def _widened(site: Site, geometry: Geometry) -> Iterator[Band]:
     per_pixel, code = (6 + 1.7 * depth + depth % 4, 130) if depth % 4 else (1.65 * depth, 120)
     used, calls = min(down.extent, down.reach - down.before), len(stretches(down))
     widening = 25 + used * geometry.across.extent * per_pixel * (1 if site.dsp else 4)
-    yield Band("", None, used, calls, widening + 12 * calls, code + 28 * calls, 40, True)
+    whole = Band("", None, used, calls, widening + 12 * calls, code + 28 * calls, 32, True)
+    values = used * geometry.across.extent * depth
+    if site.dsp and depth % 4 == 0 and values >= _MANY_VALUES:
+        size = whole.code_bytes + 200 + 90 * (values % 64 >= 16)
+        yield whole._replace(cycles=whole.cycles - 0.25 * values, code_bytes=size, many=True)
+    yield whole
     input_row, output_row = site.input_size // down.extent, site.output_size // down.outputs
     # An output row may only overwrite input rows that are already in scratch.
     in_place = all(
@@ -63,10 +70,12 @@ def _widened(site: Site, geometry: Geometry) -> Iterator[Band]:
 def _stacked(site: Site, geometry: Geometry) -> Iterator[Band]:
     (down, across), depth = site.axes, site.shape[2]
     values = min(across.extent, across.reach - across.before) * depth
-    per_value = (3.3 if site.dsp else 7) + bool(site.source.zero_point)
-    stacking = down.outputs * (8 + down.taps * (16 + values * per_value))
-    code = 190 + 8 * min(values, 8 + values % 8) + across.extent * depth * down.padded
+    per_value = (2.3 if site.dsp else 7) + bool(site.source.zero_point)
+    stacking = down.outputs * (8 + down.taps * (12 + values * per_value))
+    code = 190 + 8 * min(values, 32 + values % 32) + across.extent * depth * down.padded
+    gaps = stack_height(site) > down.taps * depth
     for rows in dict.fromkeys(min(rows, down.outputs) for rows in _ROWS_AT_A_TIME):
         calls = -(-down.outputs // rows)
-        cycles = 30 + stacking + 22 * calls + 3.5 * rows * geometry.row_words
+        cleared = geometry.row_words - (0 if gaps else values * down.taps // 2)
+        cycles = 30 + stacking + 22 * calls + 3.5 * rows * cleared
         yield Band(", stacked", rows, rows, calls, cycles, code, 72)

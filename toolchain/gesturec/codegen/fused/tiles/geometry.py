@@ -52,20 +52,23 @@ class Tiling(NamedTuple):
     """A tile of `pixels` by `channels` sums stays in registers.
 
     One pass of the inner loop takes `unroll` pairs. With `rows_unrolled` there is no such loop.
+    One turn of the loop over a row takes up to `abreast` tiles.
     """
 
     pixels: int
     channels: int
     unroll: int
     rows_unrolled: bool = False
+    abreast: int = 1
 
 
 class Run(NamedTuple):
-    """`length` tiles side by side that share their code."""
+    """`length` turns of a loop over like tiles, each with the code of `abreast` of them."""
 
     length: int
     pixels: int
     taps: Taps
+    abreast: int = 1
 
 
 def geometries(site: Site) -> Iterator[Geometry]:
@@ -113,7 +116,7 @@ def stack_height(site: Site) -> int:
 
 
 @lru_cache(maxsize=4096)
-def runs(across: Axis, pixels: int) -> tuple[Run, ...]:
+def runs(across: Axis, pixels: int, abreast: int) -> tuple[Run, ...]:
     """The tiles of one output row, from left to right."""
 
     def tile(first: int) -> tuple[int, Taps]:
@@ -125,7 +128,12 @@ def runs(across: Axis, pixels: int) -> tuple[Run, ...]:
         return len(spans), tuple(reached)
 
     tiles = map(tile, range(0, across.outputs, pixels))
-    return tuple(Run(len(list(same)), *shape) for shape, same in groupby(tiles))
+    found = []
+    for shape, same in groupby(tiles):
+        turns, rest = divmod(len(list(same)), abreast)
+        found += [Run(turns, *shape, abreast)] if turns > 1 else [Run(1, *shape)] * turns * abreast
+        found += [Run(1, *shape)] * rest
+    return tuple(found)
 
 
 def channel_groups(channels: int, size: int) -> np.ndarray:

@@ -11,10 +11,11 @@ from gesturec.codegen.fused.site import Waits
 from gesturec.codegen.fused.tiles.geometry import Geometry, Tiling, runs
 from gesturec.codegen.fused.windows import taps_inside
 
-_LOOP_CYCLES, _LOOP_BYTES = 6.3, 20
+_LOOP_CYCLES, _LOOP_BYTES = 4.8, 16
 _LARGEST_CODE = 3600  # more would not stay in a flash cache of 4 KB
 _SMALL_PASS_BYTES = 200
 _DRIVER_BYTES = 60
+_SMALL_WINDOW_PAIRS = 16  # beside so few, the turn of a loop over tiles counts
 
 
 class Priced(NamedTuple):
@@ -56,8 +57,11 @@ def tilings(
 def all_tilings(
     geometry: Geometry, product: Product, ending: tuple[float, float], waits: Waits
 ) -> Iterator[Priced]:
+    small = geometry.down.taps * geometry.across.taps * geometry.pairs <= _SMALL_WINDOW_PAIRS
     for pixels, channels in _shapes(geometry):
-        yield from _unrollings(geometry, product, pixels, channels, ending, waits)
+        for abreast in (1, 2, 4) if small else (1,):
+            if abreast == 1 or abreast * pixels <= geometry.across.outputs:
+                yield from _unrollings(geometry, product, pixels, channels, abreast, ending, waits)
 
 
 def reads_runs(geometry: Geometry, product: Product) -> bool:
@@ -98,6 +102,7 @@ def _unrollings(
     product: Product,
     pixels: int,
     channels: int,
+    abreast: int,
     ending: tuple[float, float],
     waits: Waits,
 ) -> Iterator[Priced]:
@@ -111,17 +116,18 @@ def _unrollings(
     if across.taps * channels * 2 > LONGEST_OFFSET // 4:
         return
     pair_cycles = pair_bytes = row_cycles = code = tiles = 0.0
-    row = runs(across, pixels)
+    row = runs(across, pixels, abreast)
     for run in row:
         cycles, instructions = pair_price(
             product, run.pixels, channels, run.taps, across.stride, geometry.narrow
         )
-        pair_cycles += run.length * cycles
-        pair_bytes += 4 * instructions
+        count = run.length * run.abreast
+        pair_cycles += count * cycles
+        pair_bytes += 4 * instructions * run.abreast
         around = 6 + run.pixels * channels * (1 + ending[0]) + channels * ending[1]
-        row_cycles += run.length * around + (8 * run.length + 4 if run.length > 1 else 0)
-        code += 4 * around + (40 if run.length > 1 else 0)
-        tiles += run.length
+        row_cycles += count * around + (8 * run.length + 4 if run.length > 1 else 0)
+        code += 4 * around * run.abreast + (40 if run.length > 1 else 0)
+        tiles += count
     groups = -(-geometry.channels // channels)
     loops_rows = down.outputs > 1
     kernel_rows = groups * taps_inside(down)
@@ -141,6 +147,7 @@ def _unrollings(
             max(0, (code + size + _DRIVER_BYTES) / waits.way_bytes - 1) if waits.way_bytes else 0
         )
         conflicts = crowded * weights * down.outputs * (waits.byte + waits.jump / 12)
+        tiling = tiling._replace(abreast=abreast)
         return Priced(
             tiling, fixed + cycles, call, code + size, weights, groups * channels, conflicts
         )
@@ -153,7 +160,8 @@ def _unrollings(
         exits = 4 * down.padded * groups * down.outputs * tiles
         yield priced(Tiling(pixels, channels, pairs, True), exits - shared, down.taps * whole)
     outer = _LOOP_CYCLES * kernel_rows * tiles * (down.taps > 1)
-    outer_bytes = _LOOP_BYTES * len(row) * (down.taps > 1)
+    copies = sum(run.abreast for run in row)
+    outer_bytes = _LOOP_BYTES * copies * (down.taps > 1)
     if code + whole <= _LARGEST_CODE or pairs <= 2:
         yield priced(Tiling(pixels, channels, pairs), outer or -shared, whole + outer_bytes)
     # A longer pass saves loop cycles, and costs the wait for its code.
@@ -166,5 +174,5 @@ def _unrollings(
             range(longest, longest * 2 // 3, -1), key=lambda n: pairs % (least * n)
         )
         inner = kernel_rows * tiles * (3 + (_LOOP_CYCLES + 0.5) * (pairs // unroll))
-        size = (unroll + pairs % unroll) * pair_bytes + (_LOOP_BYTES + 10) * len(row)
+        size = (unroll + pairs % unroll) * pair_bytes + (_LOOP_BYTES + 10) * copies
         yield priced(Tiling(pixels, channels, unroll), outer + inner, size + outer_bytes)
