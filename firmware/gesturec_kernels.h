@@ -30,6 +30,8 @@
 #if defined(__GNUC__)
 #define GK_INLINE static inline __attribute__((always_inline))
 #define GK_APART static __attribute__((noinline, unused))
+/* Keeps a public function's frame out of its caller's, where it would lie under every step. */
+#define GK_OWN_FRAME __attribute__((noinline))
 /* Stops the compiler from loading further operands, for which it has no registers, too early. */
 #define GK_IN_ORDER(a, b) __asm volatile("" : "+r"(a), "+r"(b) : : "memory")
 #define GK_ALIGNED __attribute__((aligned(4)))
@@ -37,6 +39,7 @@
 #else
 #define GK_INLINE static inline
 #define GK_APART static inline
+#define GK_OWN_FRAME
 #define GK_IN_ORDER(a, b)
 #define GK_ALIGNED
 #define GK_ON_LINE

@@ -118,3 +118,11 @@ def test_the_estimate_is_within_a_tenth_and_ram_is_never_more(build, options, cc
     for figure in ("cycles", "cycles_with_flash", "flash_bytes", "ram_bytes"):
         assert getattr(cost, figure) == pytest.approx(getattr(measured, figure), rel=0.1), figure
     assert measured.ram_bytes <= cost.ram_bytes
+
+
+@pytest.mark.parametrize("seed", [3, 6, 9])
+def test_ram_is_never_more_with_few_registers_and_clang(seed):
+    """These have an inlinable classifier, a normalization, and a dense layer with multipliers."""
+    model, deployment = random_model(seed), Deployment.of(cc="zig", board="s32k118")
+    measured = measure(model, BareProgram(model, generate_c(model, deployment), deployment))
+    assert measured.ram_bytes <= estimate(model, deployment).ram_bytes

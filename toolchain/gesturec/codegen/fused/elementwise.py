@@ -38,4 +38,7 @@ def kernels(site: Site) -> Iterator[Kernel]:
     cycles = call + site.output_size * (with_dsp if site.dsp else without_dsp)
     in_place = layer.kind != "transpose"
     stalls = site.stalls(flash, 2, 0.08 * cycles)
-    yield Kernel("value by value", write, cycles, stalls, flash, in_place=in_place)
+    stack = 112 if layer.kind == "normalize" and not site.dsp else 48
+    yield Kernel(
+        "value by value", write, cycles, stalls, flash, stack_bytes=stack, in_place=in_place
+    )

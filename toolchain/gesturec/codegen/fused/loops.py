@@ -39,4 +39,5 @@ def kernels(site: Site) -> Iterator[Kernel]:
     cycles += site.output_size * (4 + 14 * padded + finish.cycles)
     flash = layer.weights.size + finish.table_bytes + finish.code_bytes + (260 if rows else 80)
     stalls = site.stalls(fetched_in_passes(site.board, flash, pixels), 4, 0.2 * cycles)
-    yield Kernel("plain loops", write, cycles, stalls, flash, stack_bytes=64 if rows else 32)
+    stack = (64 if rows else 32) + 48 * (not site.dsp)
+    yield Kernel("plain loops", write, cycles, stalls, flash, stack_bytes=stack)

@@ -44,7 +44,7 @@ def _widened(site: Site, geometry: Geometry) -> Iterator[Band]:
     per_pixel, code = (6 + 1.7 * depth + depth % 4, 130) if depth % 4 else (1.65 * depth, 120)
     used, calls = min(down.extent, down.reach - down.before), len(stretches(down))
     widening = 25 + used * geometry.across.extent * per_pixel * (1 if site.dsp else 4)
-    whole = Band("", None, used, calls, widening + 12 * calls, code + 28 * calls, 32, True)
+    whole = Band("", None, used, calls, widening + 12 * calls, code + 28 * calls, 40, True)
     values = used * geometry.across.extent * depth
     if site.dsp and depth % 4 == 0 and values >= _MANY_VALUES:
         size = whole.code_bytes + 200 + 90 * (values % 64 >= 16)
