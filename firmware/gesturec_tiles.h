@@ -107,6 +107,17 @@ GK_INLINE void gk_widen_many(const int8_t *values, int16_t *wide, int32_t count,
 #endif
 }
 
+/* A loop's bound, hidden: gcc copies the body of a loop of two passes, whatever it is asked. */
+GK_INLINE int32_t gk_passes(int32_t count)
+{
+    int32_t passes = count;
+
+#if defined(__GNUC__)
+    __asm("" : "+r"(passes));
+#endif
+    return passes;
+}
+
 /* Zeroes an even count of values. */
 GK_INLINE void gk_clear(int16_t *wide, int32_t count)
 {

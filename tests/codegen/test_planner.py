@@ -30,6 +30,11 @@ def wide_model():
     return as_model(builder.conv(16, padding=SAME, stride=(2, 2), activation="relu").dense(12))
 
 
+def stacked_model():
+    """Two bands of two kernel rows, which tempt gcc to copy the stacking four times."""
+    return as_model(Builder((6, 31, 2)).conv(11, (2, 1), stride=(1, 3)))
+
+
 def dense_model():
     builder = Builder((13, 9, 1), binary=True).dense(40, activation="relu").dense(9)
     return replace(as_model(builder), classifier=builder.classifier(9))
@@ -104,7 +109,7 @@ def test_reshapes_at_any_place(layers):
 @pytest.mark.parametrize(
     ("build", "options"),
     [
-        *((build, {}) for build in (gesture_model, dense_model, wide_model)),
+        *((build, {}) for build in (gesture_model, dense_model, wide_model, stacked_model)),
         (wide_model, {"max_ram": "2.69kB"}),
         *((build, {"board": "s32k118"}) for build in (dense_model, wide_model)),
     ],
