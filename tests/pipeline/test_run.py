@@ -232,3 +232,12 @@ def test_a_winner_with_inherited_weights_must_beat_the_best_without(final_errors
 
     trials = [Trial(0, {}, {}, 0.5), Trial(1, {}, {}, 0.6), Trial(2, {}, {}, 0.4, parent=0)]
     assert Judged(None, None, None, "cpu").best_of(trials).trial.number == winner
+
+
+def test_one_impossible_limit_does_not_inflate_the_least_of_another(data, tmp_path):
+    def refusal(**limits):
+        with pytest.raises(CheckFailed) as raised:
+            gesturec.run(data / "train.csv", tmp_path, max_flash=200, **limits)
+        return str(raised.value)
+
+    assert refusal(max_latency="0.05ms", max_ram=10) == refusal()

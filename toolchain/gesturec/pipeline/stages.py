@@ -10,6 +10,7 @@ from gesturec.data import Dataset
 from gesturec.deployment import Deployment
 from gesturec.files import write_file, write_files
 from gesturec.learn.lesson import Lesson
+from gesturec.limits import Limits
 from gesturec.model import Model, encoder_digest, file, load
 from gesturec.pipeline import results, searching
 from gesturec.pipeline.delivery import Deliverer, Delivery, target_options
@@ -58,6 +59,10 @@ def _fail_early(
     if test is not None:
         test.inputs(settings.front_end, settings.shape)
     clusters = _FEWEST_CLUSTERS if settings.clusters == "auto" else settings.clusters
+    # Each limit alone first: under another that cannot be met, its least would come out too high.
+    for name, limit in deployment.limits.stated().items():
+        alone = replace(deployment, limits=Limits(**{name: limit}))  # type: ignore[arg-type]
+        searching.some_feasible(searching.problem_for(settings, clusters, alone))
     config = searching.some_feasible(searching.problem_for(settings, clusters, deployment))
     model = searching.skeleton(settings, clusters, config)
     assert model
