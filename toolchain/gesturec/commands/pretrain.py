@@ -1,6 +1,5 @@
 """Train an encoder that `enroll` can teach gestures from a few examples."""
 
-import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -9,10 +8,9 @@ from gesturec.data import Dataset, DataSource, front_end_for, parse_foil, read
 from gesturec.errors import InputError
 from gesturec.files import PathLike
 from gesturec.learn.fewshot.paper import file as paper_file
+from gesturec.learn.spaces import Recipe, check_effort, check_recipe
 from gesturec.model import FoilFrontEnd, SoundFrontEnd, save
 from gesturec.model.file import destination
-
-MAX_EFFORT = 100
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ def pretrain(
     data: DataSource | None,
     output: PathLike,
     *,
-    recipe: Literal["best", "paper"] = "best",
+    recipe: Recipe = "best",
     tone: int | None = None,
     rate: int | None = None,
     foil: str = "9x13",
@@ -43,10 +41,8 @@ def pretrain(
     weights: PathLike | None = None,
 ) -> Pretraining:
     """Without data it learns from simulated strokes, or from simulated sound if given a tone."""
-    if recipe not in ("best", "paper"):
-        raise InputError(f"there is no recipe {recipe!r}: choose best or paper")
-    if not (math.isfinite(effort) and 0 < effort <= MAX_EFFORT):
-        raise InputError(f"--effort must be above 0 and at most {MAX_EFFORT}, not {effort}")
+    check_recipe(recipe)
+    check_effort(effort)
     output = destination(output)
     design = paper_file.Design(depth, picture_size, not no_film, metric)
     if recipe == "best" and (design != paper_file.Design() or weights):

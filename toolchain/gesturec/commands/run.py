@@ -7,7 +7,7 @@ from gesturec.convert.scales import Scheme
 from gesturec.data import DataSource, front_end_for, parse_foil, read
 from gesturec.deployment import Deployment, DeploymentOptions
 from gesturec.files import PathLike
-from gesturec.learn.spaces import Recipe, check_request
+from gesturec.learn.spaces import Recipe, check_effort, check_request
 from gesturec.model.checks import require
 from gesturec.pipeline.folder import RunFolder
 from gesturec.pipeline.results import RunResult
@@ -17,7 +17,6 @@ from gesturec.pipeline.stages import run_stages
 
 DEFAULT_TRIALS = 24
 MAX_TRIALS = 2000
-MAX_EFFORT = 100
 
 
 def run(
@@ -45,14 +44,15 @@ def run(
     """
     trials = DEFAULT_TRIALS if trials is None else trials
     require(1 <= trials <= MAX_TRIALS, f"--trials must be from 1 to {MAX_TRIALS}, not {trials}")
-    require(0 < effort <= MAX_EFFORT, f"--effort must be above 0 and at most {MAX_EFFORT}")
+    check_effort(effort)
     require(seed >= 0, f"--seed must be 0 or more, not {seed}")
     deployment, wishes = Deployment.of(**options), read_wishes(space, recipe)
-    training = read(data, foil=parse_foil(foil))
+    electrodes = parse_foil(foil)
+    training = read(data, foil=electrodes)
     board = deployment.board
     settings = Settings(
         training.fingerprint(),
-        *front_end_for(training, parse_foil(foil)),
+        *front_end_for(training, electrodes),
         recipe,
         clusters,
         quantization,
@@ -64,6 +64,6 @@ def run(
         wishes,
     )
     check_request(len(training), settings.shape, recipe, clusters, quantization)
-    tested = None if test is None else read(test, foil=parse_foil(foil))
+    tested = None if test is None else read(test, foil=electrodes)
     compute = Compute(workers, device, ray)
     return run_stages(RunFolder(output), settings, training, tested, deployment, trials, compute)

@@ -30,6 +30,7 @@ from gesturec_nas.space import Choice, Config, Parameter, Range, Space
 
 Recipe = Literal["best", "paper"]
 
+MAX_EFFORT = 100
 MAX_CLUSTERS = 256
 MAX_INPUT_SIZE = 2**14
 
@@ -47,7 +48,7 @@ def check_request(
     count: int, shape: Shape, recipe: str, clusters: int | str, quantization: str
 ) -> None:
     """Refuse what cannot be learned from `count` gestures of this shape, whatever they hold."""
-    _check_recipe(recipe)
+    check_recipe(recipe)
     require(
         quantization in get_args(Scheme),
         f"there is no quantization {quantization!r}: choose power-of-two or linear",
@@ -70,7 +71,7 @@ def check_request(
 
 def space(recipe: Recipe) -> Space:
     """Both families of autoencoder and their training settings. Widths count after pruning."""
-    _check_recipe(recipe)
+    check_recipe(recipe)
     parameters: list[Parameter] = [Choice("family", ["cae", "dae"])]
     parameters += _convolution(1, ("family", ["cae"]))
     parameters += [Choice("conv2", [False, True], when=("family", ["cae"]))]
@@ -103,7 +104,7 @@ def space(recipe: Recipe) -> Space:
 
 def starting_points(recipe: Recipe) -> list[Config]:
     """Networks known to train well, from small to large."""
-    _check_recipe(recipe)
+    check_recipe(recipe)
     networks: list[Config] = [
         {"family": "dae", "dense1_units": 16, "dense2": False},
         _cae((8, 1, "same", "3/2"), (8, 1, "valid", "2/2"), hidden=16),
@@ -174,7 +175,13 @@ def skeleton(
     return Model(front_end, network, classifier)
 
 
-def _check_recipe(recipe: str) -> None:
+def check_effort(effort: float) -> None:
+    require(
+        0 < effort <= MAX_EFFORT, f"--effort must be above 0 and at most {MAX_EFFORT}, not {effort}"
+    )
+
+
+def check_recipe(recipe: str) -> None:
     require(recipe in get_args(Recipe), f"there is no recipe {recipe!r}: choose best or paper")
 
 
