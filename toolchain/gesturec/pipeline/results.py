@@ -52,12 +52,18 @@ class RunResult:
 
 
 def v_measures(
-    model: Model, inputs: np.ndarray, labels: Sequence[str], board: Verification
-) -> dict[str, float]:
+    model: Model,
+    inputs: np.ndarray,
+    outputs: np.ndarray,
+    labels: Sequence[str] | None,
+    board: Verification,
+) -> dict[str, float] | None:
+    if not labels:
+        return None
     classify = model.classes().classify
     answers = {
         "float": scoring.float_classes(model, inputs),
-        "int8": classify(model.network.run(model.quantize_inputs(inputs)), reject=False),
+        "int8": classify(outputs, reject=False),
         # Where the board rejected, its own outputs still tell which prototype was nearest.
         "board": np.where(board.classes < 0, classify(board.outputs, reject=False), board.classes),
     }
@@ -70,14 +76,14 @@ def report_page(
     delivery: Delivery,
     trials: Sequence[Trial],
     scored: Dataset,
+    inputs: np.ndarray,
+    outputs: np.ndarray,
     board: Verification,
 ) -> str:
     model, measured = delivery.model, asdict(result.profile)
-    inputs = scored.inputs(model.front_end, model.network.input_shape)
-    simulated_classes = model.classes().classify(model.network.run(model.quantize_inputs(inputs)))
     rejected = {
         "float": None,
-        "int8": scoring.rejected_share(simulated_classes),
+        "int8": scoring.rejected_share(model.classes().classify(outputs)),
         "board": result.rejected_share,
     }
     content = report.ReportContent(

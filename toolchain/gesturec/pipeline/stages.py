@@ -131,6 +131,7 @@ def _publish(
     firmware = build_firmware(model, Deployment.of(**target_options(deployment)))
     board = verify(model, scored, save=folder.path, **target_options(deployment))
     inputs = scored.inputs(model.front_end, model.network.input_shape)
+    outputs = model.network.run(model.quantize_inputs(inputs))
     result = RunResult(
         trials=len(trials),
         failed_trials=sum(trial.error is None for trial in trials),
@@ -140,9 +141,7 @@ def _publish(
         scored_on="test" if is_test else "training",
         gestures=len(scored),
         simulated=scored.simulated,
-        v_measure=results.v_measures(model, inputs, scored.labels, board)
-        if scored.labels
-        else None,
+        v_measure=results.v_measures(model, inputs, outputs, scored.labels, board),
         rejected_share=scoring.rejected_share(board.classes),
         device=board.device,
         checked=board.checked,
@@ -155,7 +154,9 @@ def _publish(
     files: dict[str, str | bytes] = {
         file.MODEL_FILE: file.to_bytes(model),
         METRICS: result.metrics_json(),
-        REPORT: results.report_page(result, settings, delivery, trials, scored, board),
+        REPORT: results.report_page(
+            result, settings, delivery, trials, scored, inputs, outputs, board
+        ),
     }
     files |= {str(Path(SOURCES, name)): text for name, text in firmware.program.files.items()}
     files |= {str(Path(FIRMWARE, name)): content for name, content in firmware.files.items()}
