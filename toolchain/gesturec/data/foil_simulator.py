@@ -8,9 +8,7 @@ from gesturec.data.cutting import cut
 from gesturec.data.dataset import Dataset
 from gesturec.data.strokes import Strokes, offsets
 from gesturec.model import FoilFrontEnd
-from gesturec.model.foil_settings import MAX_COUNT, SCAN_RATE
-
-FULL_SCALE = 1023
+from gesturec.model.foil_settings import FULL_SCALE, MAX_COUNT, SCAN_RATE
 
 # Ranges from which each gesture draws its own value.
 _SIZE = (0.6, 0.95)  # of the largest that fits

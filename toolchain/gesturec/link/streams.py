@@ -9,10 +9,9 @@ import numpy as np
 
 from gesturec import data
 from gesturec.model import FoilFrontEnd, Model, SoundFrontEnd
-from gesturec.model.foil_settings import SCAN_RATE
+from gesturec.model.foil_settings import FULL_SCALE, SCAN_RATE
 
 _LEAD_SCANS = 20
-_FULL_SCALE = 1023
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,9 +99,9 @@ def _foil_cases(foil: FoilFrontEnd) -> Iterator[Stream]:
     palm = idle.copy()
     palm[:, : foil.rows // 2 + 1] += 8 * foil.touch_counts
     palm[:, -(foil.columns // 2 + 1) :] += 8 * foil.touch_counts
-    noise = np.random.default_rng(0).integers(0, _FULL_SCALE + 1, idle.shape, np.uint16)
+    noise = np.random.default_rng(0).integers(0, FULL_SCALE + 1, idle.shape, np.uint16)
     rest = np.resize(idle, (foil.lift_scans + _LEAD_SCANS, foil.electrodes))
-    parts = (idle, palm.clip(0, _FULL_SCALE), noise, rest, gesture)
+    parts = (idle, palm.clip(0, FULL_SCALE), noise, rest, gesture)
     yield Stream("a palm and full-scale noise", np.concatenate(parts))
 
 

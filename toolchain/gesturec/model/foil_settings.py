@@ -10,6 +10,7 @@ MAX_COUNT = 65535
 MIN_TOUCH_COUNTS = 2
 MAX_TOUCH_COUNTS = 30000
 SCAN_RATE = 500  # scans a second
+FULL_SCALE = 1023  # the largest count of a ten-bit ADC
 
 
 @dataclass(frozen=True)
